@@ -1,5 +1,5 @@
 // DRCN (Kim, Lee and Lee, 2016): one layer applied sixteen times. Every recursion makes a prediction, and the
-// result is their weighted mean.
+// result is their weighted mean. This is the paper's wiring; the authors' code differs (see docs/rivals.md).
 #pragma once
 
 #include "sr/models/rivals/network.h"

@@ -1,5 +1,6 @@
 // LapSRN (Lai, Huang, Ahuja and Yang, 2017): a pyramid whose levels each double the features and the image,
-// and add a residual to the image. The names, and the lack of biases, are those of Jiu Xu's released weights.
+// and add a residual to the image. The names, the lack of biases and the 4 x 4 kernel that doubles the
+// features (3 x 3 in the authors' code) are those of Jiu Xu's released weights.
 #pragma once
 
 #include "sr/models/rivals/network.h"
