@@ -71,6 +71,7 @@ void check_the_rules() {
 
 // The op now works with all the others. The total variation of an image is the summed length of its slope.
 // Noise has much of it and photos have little, so we look for an image near the noisy one that has less.
+// roll() shifts an image along an axis and wraps it round, so roll(x) - x is a slope.
 void denoise() {
   const Tensor truth = cat_eye();
   const Tensor noisy = truth + 0.1 * Random(1).normal(truth.shape());

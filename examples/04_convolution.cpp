@@ -4,7 +4,8 @@
 //
 //   y[o, row, column] = sum of w[o, c, i, j] * x[c, row + i, column + j]
 //
-// We compute it four ways. docs/convolution.md derives them, and the two gradients.
+// A tap is one position in the small window of weights, here 3 x 3. We compute the sum four ways.
+// docs/convolution.md derives Winograd's, and the two gradients.
 #include <chrono>
 
 #include "autograd/convolution.h"
@@ -105,6 +106,7 @@ int main() {
 
   // y is linear in x and linear in w. So for any g, the number <g, y> can be written in three ways, and the
   // two backward passes are the same list of products, summed for another of the three tensors.
+  // <a, b> is the sum of a * b over all elements, and dx is short for dloss/dx. Here g plays dy.
   const Variable input = Variable::leaf(x.unsqueeze(0));
   const Variable weight = Variable::leaf(w);
   const Variable y = convolve({input}, {.weight = weight});

@@ -69,7 +69,8 @@ int main() {
   claim(max_difference(decimate(slow), decimate(fast)) < 1e-5, "5 and 69 stripes decimate to the same image");
 
   // So cut the spectrum into s x s blocks and lay them on top of each other: their mean is the small image's
-  // spectrum. One measured number stands for s * s unknown ones, which is why super-resolution needs a prior.
+  // spectrum. One measured number stands for s * s unknown ones, which is why super-resolution needs a prior:
+  // knowledge of what photos look like.
   const Tensor blocks = fft2(photo).reshape({1, 3, scale, low_side, scale, low_side});
   const Tensor folded = mean(blocks, {2, 4}).reshape({1, 3, low_side, low_side});
   claim(spectral_distance(folded, fft2(decimate(photo))) < 1e-5, "decimating folds the spectrum");

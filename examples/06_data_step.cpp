@@ -50,8 +50,8 @@ Tensor data_step(const Tensor& x, const Tensor& y, const Tensor& kernel, double 
   return x + ifft2(a.transposed(u)).real();
 }
 
-// USRNet's authors write the same z as (d - A'(A A' + alpha)^-1 A d) / alpha, with d = A'y + alpha x. The two
-// terms nearly cancel, and the division then magnifies their rounding errors.
+// The authors of USRNet, lesson 8's network, write the same z as (d - A'(A A' + alpha)^-1 A d) / alpha, with
+// d = A'y + alpha x. The two terms nearly cancel, and the division then magnifies their rounding errors.
 Tensor published_data_step(const Tensor& x, const Tensor& y, const Tensor& kernel, double alpha) {
   const Operator a(kernel, x.dtype());
   const Tensor d = a.transposed(fft2(y)) + alpha * fft2(x);

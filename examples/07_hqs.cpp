@@ -26,7 +26,8 @@ constexpr Index scale = 2;
 constexpr Index stages = 8;
 constexpr double sigma = 3.0 / 255;
 
-// Our prior is lesson 3's total variation, times this. It makes a slope of 0.1 a pixel e times less likely.
+// Our prior is lesson 3's total variation, times this. At lambda = 1, a slope of 0.1 a pixel would then be
+// e times less likely than none.
 constexpr double strictness = 10;
 
 // Chambolle's method (2004) finds its minimiser as z plus the divergence of a flow between neighbouring

@@ -24,7 +24,7 @@ sr::Observation observe(const Tensor& truth, Random& random) {
   return {.low = clean + noise * random.normal(clean.shape()), .scale = 2, .kernel = kernel, .noise = noise};
 }
 
-// A cheap prior: keep the local mean, and shrink what differs from it by beta.
+// A cheap prior: keep the local mean, and shrink what differs from it by beta. relu(x) is max(x, 0).
 Variable shrink_detail(const Variable& z, const Variable& beta) {
   const Variable smooth = average_pool(pad(z, {1, 1, 1, 1}, PadMode::circular), 3, 1);
   const Variable detail = z - smooth;
@@ -61,7 +61,8 @@ sr::HqsSchedule schedule_of(const sr::Usrnet& usrnet, const sr::Observation& see
   return net(seen.noise, seen.scale);
 }
 
-// All of USRNet. Its prior is a U-Net that takes beta as a fourth colour. We keep every z and x.
+// All of USRNet. Its prior is a U-Net: convolutions that halve the image three times and double it back, with
+// a shortcut across each size. It takes beta as a fourth colour. We keep every z and x.
 Tensor run_stages(const sr::Usrnet& usrnet, const sr::Observation& seen, const Tensor& truth, Row& zs,
                   Row& xs) {
   const sr::HqsSchedule schedule = schedule_of(usrnet, seen);

@@ -7,6 +7,8 @@
 //   excite     gate = sigmoid(W2 relu(W1 p + b1) + b2)            C numbers between 0 and 1
 //   scale      out = x * gate
 //
+// W1, W2, b1 and b2 are learned, and sigmoid(x) is 1 / (1 + e^-x).
+//
 // That is the kind `se`, which MSRAFFN uses. AttentionUSRNet's kind, `ca`, also sends each channel's maximum
 // through the same two layers, and adds the two results before the sigmoid.
 #include "examples/lesson.h"

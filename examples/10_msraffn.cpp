@@ -54,9 +54,10 @@ struct Network {
     return x + activated("blocks.0.out", fused * gate);
   }
 
+  // Equation 1.
   Variable shallow_features(const Variable& low) const {
     return activated("head.1", activated("head.0", low));
-  }  // Equation 1.
+  }
 
   // Recursive, equation 2: the same block again and again, reminded of the shallow features each time.
   // A transposed convolution then stamps an 8 x 8 pattern for each small pixel, 4 pixels apart.

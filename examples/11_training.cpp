@@ -24,7 +24,7 @@ Variable bicubic(const Variable& low) {
   return resize(low, scale * low.size(2), scale * low.size(3), Interpolation::bicubic);
 }
 
-// A Module owns its layers, and knows their parameters by name.
+// A Module owns its layers, and knows their parameters by name. A ResBlock is x + conv(relu(conv(x))).
 struct Net : nn::Module {
   explicit Net(Random random)
       : head(add<nn::Conv2d>("head", 3, width, 3, random)),

@@ -36,8 +36,7 @@ Tensor upscale_on(Device device, const Tensor& low, std::string_view label) {
 }
 
 // One convolution learns to sharpen. Layers this small take a GPU less time than it takes to launch them. So
-// Device::record captures the whole step once, and replays it with a single launch. On a CPU it just calls
-// it.
+// Device::record captures the whole step once, and replays it with a single launch. A CPU just runs it.
 std::vector<float> train_on(Device device, const Tensor& photo) {
   Random random(0);  // It gives the same numbers on every device.
   nn::Conv2d layer(3, 3, 3, random);
