@@ -26,6 +26,10 @@ Variable charbonnier_loss(const Variable& output, const Variable& target, double
   return mean(sqrt(square(error("charbonnier_loss", output, target)) + epsilon * epsilon));
 }
 
+Variable geometric_loss(const Variable& output, const Variable& target, double floor) {
+  return exp(mean(log(mean(abs(error("geometric_loss", output, target)), {1, 2, 3}) + floor)));
+}
+
 Variable high_pass(const Variable& images) {
   return images - average_pool(pad(images, {2, 2, 2, 2}, PadMode::replicate), 5, 1);
 }

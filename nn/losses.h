@@ -11,6 +11,10 @@ Variable l2_loss(const Variable& output, const Variable& target);  // The mean s
 // The mean of sqrt(error^2 + epsilon^2): L1 with its corner rounded.
 Variable charbonnier_loss(const Variable& output, const Variable& target, double epsilon = 1e-3);
 
+// The geometric mean of N x C x H x W images' L1 errors, each plus `floor`. As in a mean of PSNRs, a hard
+// image then counts no more than an easy one.
+Variable geometric_loss(const Variable& output, const Variable& target, double floor = 3e-3);
+
 // What a 5 x 5 mean removes from N x C x H x W images.
 Variable high_pass(const Variable& images);
 

@@ -1,38 +1,9 @@
-#include <algorithm>
-
+#include "nn/matrix_batches.h"
 #include "nn/optimizer.h"
 #include "tensor/map.h"
 #include "tensor/ops.h"
 
 namespace srgrad::nn {
-namespace {
-
-bool is_matrix(const Parameter& parameter) {
-  const Variable& weight = *parameter.variable;
-  return parameter.output_axis && weight.rank() >= 2 && std::min(weight.size(0), weight.size(1)) >= 16;
-}
-
-// Outputs x the rest. Empty for a parameter that is left to Adam.
-Shape matrix_shape(const Parameter& parameter) {
-  if (!is_matrix(parameter)) return {};
-  const Index outputs = parameter.variable->size(parameter.output_axis.value_or(0));
-  return {outputs, parameter.variable->value().count() / outputs};
-}
-
-// Matrices of one shape then lie evenly spaced in the flat buffer, and a view of it is their batch.
-Parameters sorted_by_shape(Parameters parameters) {
-  std::stable_sort(parameters.begin(), parameters.end(),
-                   [](const Parameter& a, const Parameter& b) { return matrix_shape(a) < matrix_shape(b); });
-  return parameters;
-}
-
-Tensor scaled_identity(Index size, double value, const Tensor& like) {
-  const Tensor entries = Tensor::zeros({size * size}, like.dtype(), like.device());
-  entries.slice(0, 0, size * size, size + 1).fill(value);
-  return entries.reshape({size, size});
-}
-
-}  // namespace
 
 // With G = X X', the step X <- (a + b G + c G^2) X takes each singular value s to a s + b s^3 + c s^5.
 // The coefficients, Jordan's, lift small values quickly and give up on converging to exactly 1.
@@ -78,14 +49,9 @@ void Muon::make_direction(const Tensor& gradient, const Tensor& proceed) {
   map_into<functor::Lerp>(velocity_, velocity_, own, proceed * (1 - momentum_));
   map_into<functor::Lerp>(own, own, velocity_, momentum_);
 
-  const Parameters& parameters = flat().parameters();
-  for (size_t first = 0, end = 0; first < taken_count(); first = end) {
-    const Shape shape = matrix_shape(parameters[first]);
-    while (end < taken_count() && matrix_shape(parameters[end]) == shape) ++end;
-    const auto count = static_cast<Index>(end - first);
-    const Tensor padded = own.slice(0, flat().offset(first), flat().offset(end)).reshape({count, -1});
-    const Tensor batch = padded.slice(1, 0, element_count(shape)).reshape({count, shape[0], shape[1]});
-    batch.copy_from(orthogonalize(batch));
+  for (const Tensor& batch : matrix_batches(flat(), gradient)) {
+    const Tensor matrices = batch.reshape({batch.size(0), batch.size(1), -1});
+    matrices.copy_from(orthogonalize(matrices));
   }
   if (weight_decay_ > 0)
     map_into<functor::MultiplyAdd>(own, flat().values().slice(0, 0, own.count()), weight_decay_, own);

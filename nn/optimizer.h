@@ -122,6 +122,34 @@ class Muon : public Adam {
   Tensor velocity_;
 };
 
+struct SoapOptions {
+  double rate = 0.01;              // A matrix's step is as long as Muon's at this rate.
+  double weight_decay = 0;         // Each step also shrinks a matrix by this times the rate.
+  AdamOptions adam{.beta1 = 0.8};  // Its rate is for the other parameters, and the rest for all.
+};
+
+// After Vyas et al., 2024: Adam, in the basis where a weight's gradient is uncorrelated. Neighbouring pixels
+// and channels are much alike, so that is far from the plain one. It takes the same weights as Muon, and
+// keeps a basis for each one's outputs, inputs and taps.
+class Soap : public Adam {
+ public:
+  explicit Soap(Parameters parameters, const SoapOptions& options = {});
+
+ private:
+  // One axis, of size D, of a batch of B weights.
+  struct Frame {
+    void follow(const Tensor& rotated, const Tensor& proceed) const;  // B x D x the rest.
+
+    Tensor basis;      // B x D x D. Its rows approach the eigenvectors of the gradient's covariance.
+    Tensor variances;  // B x D x 1: the gradient's along each row.
+  };
+
+  void make_direction(const Tensor& gradient, const Tensor& proceed) override;
+
+  double weight_decay_;
+  std::vector<std::vector<Frame>> frames_;
+};
+
 // Five Newton-Schulz steps on each of B x M x N matrices. They keep the singular vectors, and bring all
 // singular values but the tiny ones to between about 0.7 and 1.2.
 Tensor orthogonalize(const Tensor& matrices);

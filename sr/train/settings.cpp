@@ -69,11 +69,11 @@ Settings batch_settings(TrainSettings& s) {
 }
 
 Settings optimizer_settings(TrainSettings& s) {
-  const std::string muon = needs("the optimizer muon", s.optimizer == "muon");
+  const std::string muon = needs("the optimizer muon or soap", s.optimizer != "adam");
   return {
-      {"optimizer", &s.optimizer, "muon|adam", "Under muon, Adam takes the small layers"},
-      {"muon_rate", &s.muon_rate, rates, "Muon's learning rate", muon},
-      {"weight_decay", &s.weight_decay, Range{0, 0.99}, "Muon's weight decay, for long runs", muon},
+      {"optimizer", &s.optimizer, "muon|soap|adam", "Under muon or soap, Adam takes the small layers"},
+      {"muon_rate", &s.muon_rate, rates, "Muon's or SOAP's learning rate", muon},
+      {"weight_decay", &s.weight_decay, Range{0, 0.99}, "Their weight decay, for long runs", muon},
       {"adam_rate", &s.adam_rate, rates, "Adam's learning rate (default: 0.002; 0.0007 for USRNet)"},
       {"adam_beta2", &s.adam_beta2, Range{0, 0.999999}, "The decay of Adam's mean square"},
       {"hyper_rate", &s.hyper_rate, Range{1e-3, 1e3}, "A factor on the rate of USRNet's hyper-parameter net",
@@ -91,7 +91,7 @@ Settings optimizer_settings(TrainSettings& s) {
 Settings loss_settings(TrainSettings& s) {
   const std::string adversarial = needs("adversarial above 0", s.adversarial > 0);
   return {
-      {"loss", &s.loss, "l1|l2|charbonnier|high-frequency", "The error in the pixels"},
+      {"loss", &s.loss, "l1|l2|geometric|charbonnier|high-frequency", "The error in the pixels"},
       {"detail_weight", &s.detail_weight, Range{0, 1000}, "The extra weight of a pixel with detail",
        needs("the loss high-frequency", s.loss == "high-frequency")},
       {"adversarial", &s.adversarial, Range{0, 100},

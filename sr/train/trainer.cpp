@@ -33,9 +33,14 @@ std::unique_ptr<nn::Optimizer> make_optimizer(Model& model, const TrainSettings&
     parameter.rate_multiplier = settings.hyper_rate;
     parameter.output_axis.reset();
   }
-  const nn::AdamOptions adam{
-      .rate = settings.adam_rate, .beta2 = settings.adam_beta2, .clip_norm = settings.clip};
+  nn::AdamOptions adam{.rate = settings.adam_rate, .beta2 = settings.adam_beta2, .clip_norm = settings.clip};
   if (settings.optimizer == "adam") return std::make_unique<nn::Adam>(parameters, adam);
+  if (settings.optimizer == "soap") {
+    adam.beta1 = nn::SoapOptions().adam.beta1;
+    return std::make_unique<nn::Soap>(
+        parameters,
+        nn::SoapOptions{.rate = settings.muon_rate, .weight_decay = settings.weight_decay, .adam = adam});
+  }
   return std::make_unique<nn::Muon>(
       parameters,
       nn::MuonOptions{.rate = settings.muon_rate, .weight_decay = settings.weight_decay, .adam = adam});
@@ -49,6 +54,7 @@ nn::Schedule make_schedule(const TrainSettings& settings) {
 
 Variable loss_between(const Variable& output, const Variable& truth, const TrainSettings& settings) {
   if (settings.loss == "l2") return nn::l2_loss(output, truth);
+  if (settings.loss == "geometric") return nn::geometric_loss(output, truth);
   if (settings.loss == "charbonnier") return nn::charbonnier_loss(output, truth);
   if (settings.loss == "high-frequency")
     return nn::high_frequency_loss(output, truth, settings.detail_weight);

@@ -164,6 +164,14 @@ TEST_CASE("losses") {
   CHECK_THROWS_WITH(l1_loss(output, sum(target)), "l1_loss: expected a target of shape [2], got []");
 }
 
+TEST_CASE("the geometric loss is the geometric mean of the images' errors") {
+  const Variable output = Variable::leaf(Tensor::from(std::vector{1.0, -1.0, 10.0, 4.0}, {2, 1, 1, 2}));
+  const Variable target(Tensor::zeros(output.shape(), DType::float64));
+  CHECK(geometric_loss(output, target, 1).value().item() == doctest::Approx(std::sqrt(2 * 8)));
+  CHECK(geometric_loss(target, target, 0.5).value().item() == doctest::Approx(0.5));
+  CHECK(gradcheck([&] { return geometric_loss(output, target); }, {output}).passed);
+}
+
 TEST_CASE("the high-frequency loss counts an error more where the target has detail") {
   const Tensor target = Tensor::zeros({1, 3, 6, 20}, DType::float64);
   target.slice(3, 0, 10, 2).fill(1);  // Stripes on the left, and nothing on the right.

@@ -49,8 +49,8 @@ struct Net : Module {
   Conv2d& up;
 };
 
-enum class Rule : std::uint8_t { sgd, adam, muon };
-constexpr Rule all_rules[] = {Rule::sgd, Rule::adam, Rule::muon};
+enum class Rule : std::uint8_t { sgd, adam, muon, soap };
+constexpr Rule all_rules[] = {Rule::sgd, Rule::adam, Rule::muon, Rule::soap};
 
 std::unique_ptr<Optimizer> make_optimizer(Rule rule, Module& module, Device device) {
   device.set_precision(Precision::fp32);
@@ -58,6 +58,7 @@ std::unique_ptr<Optimizer> make_optimizer(Rule rule, Module& module, Device devi
   const AdamOptions adam{.clip_norm = 0.5};
   if (rule == Rule::adam) return std::make_unique<Adam>(module.parameters(), adam);
   if (rule == Rule::muon) return std::make_unique<Muon>(module.parameters(), MuonOptions{.adam = adam});
+  if (rule == Rule::soap) return std::make_unique<Soap>(module.parameters(), SoapOptions{.adam = adam});
   return std::make_unique<Sgd>(module.parameters(),
                                SgdOptions{.rate = 0.1, .momentum = 0.9, .clip_norm = 0.5});
 }
@@ -164,10 +165,10 @@ TEST_CASE("orthogonalize applies its polynomial to each singular value") {
   CHECK(relative_error(orthogonalize(batch.transpose()), expected.transpose()) < 1e-4);
 }
 
-TEST_CASE("weight decay shrinks Muon's matrices, and nothing else") {
+TEST_CASE_TEMPLATE("weight decay shrinks the matrices, and nothing else", Kind, Muon, Soap) {
   Net net(Random(0));
-  Muon muon(net.parameters(), {.rate = 0.5, .weight_decay = 0.2});
-  muon.step();  // Without gradients, only the decay acts.
+  Kind(net.parameters(), {.rate = 0.5, .weight_decay = 0.2})
+      .step();  // Without gradients, only the decay acts.
   const State start = Net(Random(0)).state();
   const State now = net.state();
   CHECK(test::relative_error(now.at("widen.weight"), start.at("widen.weight") * 0.9) < 1e-6);
@@ -208,6 +209,32 @@ TEST_CASE("Muon moves each large weight along its own orthogonalised momentum, a
     expected[name] = weight.value() - (axis == 1 ? 0.02 : 0.01) * moved;
   }
   check_states(net.state(), expected, 1e-10);
+}
+
+TEST_CASE("SOAP finds the direction in which each axis's gradients vary most, and steps along it no more") {
+  Random random(0);
+  const Conv2d layer(18, 16, 2, random, {.bias = false});
+  Soap soap(layer.parameters());
+  const Variable weight = layer.variables()[0];
+  const Tensor ones = Tensor::full(weight.shape(), 1);
+  Tensor before;
+  for (int step = 0; step < 300; ++step) {
+    before = weight.value().clone();
+    weight.backward(ones * random.normal({}) + 0.1 * random.normal(weight.shape()));
+    soap.step();
+  }
+  for (const int axis : {1, 2, 3}) {
+    const Tensor basis = soap.state().at(fmt::format("basis.0.{}", axis));
+    const auto size = static_cast<double>(basis.size(1));
+    const Tensor products = matmul(basis, basis.transpose());
+    CHECK(dot(products, products).item() ==
+          doctest::Approx(size).epsilon(1e-4));  // The rows are orthonormal.
+    CHECK(max(map<functor::Abs>(sum(basis, {2}))).item() > 0.999 * std::sqrt(size));  // One is constant.
+  }
+  // Adam's step would lie almost wholly along `ones`.
+  const Tensor moved = weight.value() - before;
+  CHECK(std::sqrt(dot(moved, moved).item()) == doctest::Approx(0.01 * 0.9 * std::sqrt(16)).epsilon(1e-4));
+  CHECK(std::pow(dot(moved, ones).item(), 2) < 0.02 * dot(moved, moved).item() * dot(ones, ones).item());
 }
 
 TEST_CASE("training lowers the loss, and agrees with the reference") {

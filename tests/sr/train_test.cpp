@@ -66,8 +66,11 @@ struct Runs {
 }  // namespace
 
 TEST_CASE("every optimiser and loss learns") {
-  for (const auto& [optimizer, loss] :
-       {std::pair("muon", "l1"), {"adam", "l2"}, {"muon", "high-frequency"}, {"muon", "charbonnier"}}) {
+  for (const auto& [optimizer, loss] : {std::pair("muon", "l1"),
+                                        {"adam", "l2"},
+                                        {"muon", "high-frequency"},
+                                        {"muon", "charbonnier"},
+                                        {"soap", "geometric"}}) {
     Trainer trainer(make_model(shrunk_msraffn, Random(0)), two_photos(),
                     {.steps = 60, .optimizer = optimizer, .loss = loss, .scale = 2, .batch = 2, .patch = 12});
     std::vector<double> losses;
@@ -205,7 +208,7 @@ TEST_CASE("settings that cannot work are named") {
   CHECK_ERROR(resolve({.scale = 1}), "scale from 2 to 4");
   CHECK_ERROR(resolve({.steps = 0}), "steps: expected a whole number from 1");
   CHECK_ERROR(resolve({.batch = 60'000}), "batch times accumulate");
-  CHECK_ERROR(resolve({.optimizer = "sgd"}), "muon|adam");
+  CHECK_ERROR(resolve({.optimizer = "sgd"}), "muon|soap|adam");
   CHECK_ERROR(resolve({.muon_rate = NAN}), "muon_rate");
   CHECK_ERROR(resolve({.detail_weight = 2}), "detail_weight needs the loss high-frequency");
 }
