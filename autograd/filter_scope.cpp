@@ -11,11 +11,7 @@ thread_local FilterScope* open_scope = nullptr;
 
 // The same view of the same storage, with the same gradient.
 bool is_same(const Variable& a, const Variable& b) {
-  const Tensor& x = a.value();
-  const Tensor& y = b.value();
-  if (a.node() != b.node() || !x.shares_storage_with(y)) return false;
-  return !x.defined() ||
-         (x.raw_data() == y.raw_data() && x.shape() == y.shape() && x.strides() == y.strides());
+  return a.node() == b.node() && a.value().is_same_view(b.value());
 }
 
 Variable make_collector(const Convolution& layer, const std::shared_ptr<Filter>& filter) {

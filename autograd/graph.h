@@ -72,9 +72,8 @@ class Backward {
   static void run(const Variable& root, const Tensor& seed, std::uint64_t oldest = 0);
 
   const Tensor& grad() const { return grad_; }  // Of the op's value. Others may share it: do not write.
-  Tensor take_grad() {
-    return std::exchange(grad_, {});
-  }                                              // For its last use, which may then reuse the memory.
+  // The same for its last use, which may then reuse the memory.
+  Tensor take_grad() { return std::exchange(grad_, {}); }
   const Tensor& load(const Saved& saved) const;  // Fails if the tensor has been written to since.
 
   bool needs(size_t input) const { return node_->inputs.at(input) != nullptr; }

@@ -91,6 +91,10 @@ class Tensor {
   void mark_written() const { ++storage().version; }
   bool is_sole_owner() const { return storage_.use_count() == 1; }
   bool shares_storage_with(const Tensor& other) const { return storage_ == other.storage_; }
+  bool is_same_view(const Tensor& other) const {
+    return shares_storage_with(other) && byte_offset_ == other.byte_offset_ && shape_ == other.shape_ &&
+           strides_ == other.strides_;
+  }
 
  private:
   struct Storage {

@@ -21,6 +21,8 @@ Tensor dense(const Tensor& image) {
   return copy;
 }
 
+void add(Tensor& total, const Tensor& term) { total = total.defined() ? total + term : term; }
+
 Tensors with_adjacent_channels(Tensors images) {
   for (Tensor& image : images) {
     if (image.dtype() != DType::float32 || (image.stride(1) != 1 && image.size(1) > 1)) image = dense(image);
@@ -35,12 +37,14 @@ bool fetches_ahead(const Windows& windows, size_t index, Index stride) {
   return static_cast<Index>(index) / images % stride == 0 && image.stride(3) == stride * image.size(1);
 }
 
+// Tall tiles have a third more points, which only a narrow layer has room for in the cache.
 // A 5 x 5 kernel takes as many products whole as in four pieces. Whole, its transform is a quarter of the
 // size, but it has four times the tiles to scatter, which only a wide layer repays. Between single channels
 // there are no products to save.
 const Scheme& scheme_for(const Shape& weight, const Tensor& unit) {
   const Index taps = unit.size(2);
   if (taps == 1 || taps != unit.size(3) || weight[0] * weight[1] == 1) return pointwise_scheme();
+  if (taps == 3 && unit.size(0) * unit.size(1) <= Index{32} * 32) return tall_winograd_scheme();
   return winograd_scheme(taps == 2 || (taps == 5 && std::min(weight[0], weight[1]) >= 16) ? taps : 3);
 }
 
@@ -62,41 +66,47 @@ class CpuFilter : public Filter {
         epilogue);
   }
 
-  // Adding to a wide layer's gradient moves more memory than a small image holds, so such uses wait for more.
+  // A use waits where that saves work. Adding to a wide layer's gradient moves more memory than a small image
+  // holds, so such uses are saved up. A narrow layer's use can share the transposed pass that follows it.
   void add_weight_gradient(const Tensors& inputs, const Tensor& grad_output) override {
     const bool is_small = inputs.size() == 1 && 4 * grad_output.count() < unit_.count();
-    if (!waiting_inputs_.empty() && (!is_small || inputs[0].shape() != waiting_inputs_[0].shape())) flush();
-    if (!is_small) return add_now(inputs, grad_output);
-    waiting_inputs_.push_back(inputs[0]);
-    waiting_grads_.push_back(grad_output);
-    if (std::ssize(waiting_grads_) * grad_output.count() > 2 * unit_.count()) flush();
+    if (!is_small || (!waiting_.empty() && inputs[0].shape() != waiting_[0].input.shape())) flush();
+    if (!is_small && !(inputs.size() == 1 && can_share())) return add_now(inputs, grad_output);
+    waiting_.push_back({inputs[0], grad_output});
+    if (is_small && std::ssize(waiting_) * grad_output.count() > 2 * unit_.count()) flush();
   }
 
   Tensor through_epilogue(Tensor grad, const Tensor& activated, const Tensor& slope, bool has_bias) override {
     if (!activated.defined() && !has_bias) return grad;
     grad = dense(grad);
     const EpilogueGradients share = epilogue_gradients(grad, dense(activated), slope);
-    const auto add = [](Tensor& total, const Tensor& term) { total = total.defined() ? total + term : term; };
     if (has_bias) add(sums.bias, share.bias);
     if (slope.defined()) add(sums.slope, share.slope);
     return share.image;
   }
 
   Gradients take_gradients() override {
-    if (!waiting_inputs_.empty()) flush();
-    if (!partials_.empty()) {
-      const Tensor& total = partials_[0].values();
-      for (size_t i = 1; i < partials_.size(); ++i)
-        map_into<functor::Add>(total, total, partials_[i].values());
-      const Tensor unit = from_pieces(partials_[0].restored(), unit_.shape());
-      partials_.clear();
-      sums.weight = weight_from_unit(unit, shape_, geometry_.stride).to(dtype_);
+    flush();
+    for (const Direction direction : {forwards, backwards}) {
+      const std::vector<PointMatrices> partials = std::exchange(partials_[direction], {});
+      if (partials.empty()) continue;
+      const Tensor& total = partials[0].values();
+      for (size_t i = 1; i < partials.size(); ++i) map_into<functor::Add>(total, total, partials[i].values());
+      const Tensor restored = partials[0].restored();
+      const Tensor unit =
+          direction == forwards ? from_pieces(restored, unit_.shape()) : transposed_unit_weight(restored);
+      add(sums.weight, weight_from_unit(unit, shape_, geometry_.stride).to(dtype_));
     }
     return Filter::take_gradients();
   }
 
  private:
   enum Direction : std::uint8_t { forwards, backwards };
+
+  struct Use {
+    Tensor input;
+    Tensor grad_output;
+  };
 
   struct Sources {
     std::vector<Pixels> pixels;
@@ -112,12 +122,29 @@ class CpuFilter : public Filter {
         lower_forward(with_adjacent_channels(inputs), with_adjacent_channels({grad_output})[0], geometry_);
     Pixels grad(conv.targets[0]);
     grad.fetches_ahead = fetches_ahead(conv.targets, 0, 1);
-    add_gradient(partials_, scheme_, grid_of(conv), sources_of(conv).pixels, grad);
+    add_gradient(partials_[forwards], scheme_, grid_of(conv), sources_of(conv).pixels, grad);
   }
 
   void flush() {
-    add_now({concatenate(std::exchange(waiting_inputs_, {}), 0)},
-            concatenate(std::exchange(waiting_grads_, {}), 0));
+    const std::vector<Use> uses = std::exchange(waiting_, {});
+    const auto all = [&](Tensor Use::*member) {
+      Tensors parts;
+      for (const Use& use : uses) parts.push_back(use.*member);
+      return parts.size() == 1 ? parts[0] : concatenate(parts, 0);
+    };
+    if (!uses.empty()) add_now({all(&Use::input)}, all(&Use::grad_output));
+  }
+
+  bool can_share() const { return &scheme_ == &tall_winograd_scheme() && geometry_.stride == 1; }
+
+  // The transposed pass is a convolution too. With the layer's input in the place of its output's gradient,
+  // its weight's gradient is the layer's, transposed.
+  void run_with_waiting_use(const UnitConv& conv, const Target& target) {
+    const Tensor input = dense(std::exchange(waiting_, {})[0].input);
+    Pixels pixels(Window{input});
+    pixels.fetches_ahead = true;
+    convolve_and_add_gradient(weight_for(backwards), partials_[backwards], grid_of(conv),
+                              sources_of(conv).pixels[0], target, pixels);
   }
 
   // Every window once for each piece of the kernel, shifted.
@@ -152,30 +179,9 @@ class CpuFilter : public Filter {
         scheme_, in_pieces(w, scheme_.taps).reshape({-1, w.size(1), scheme_.taps, scheme_.taps}));
   }
 
-  // A single output would leave all lanes but one idle. So each piece of its kernel makes an output of its
-  // own, from the same gathered tiles, and a second pass shifts and sums them.
+  // A single output would leave all lanes but one idle: see convolve_and_sum_pieces.
   bool sums_pieces(Direction direction) const {
     return unit_.size(direction == forwards ? 0 : 1) == 1 && scheme_.taps > 1 && unit_.size(2) > scheme_.taps;
-  }
-
-  void run_and_sum_pieces(Direction direction, const UnitConv& conv, const std::vector<Target>& targets) {
-    const Index across = ceil_divide(unit_.size(2), scheme_.taps);
-    const Index margin = (across - 1) * scheme_.taps;
-    const Grid grid = grid_of(conv);
-    const Grid wider{grid.batch, grid.height + margin, grid.width + margin};
-    const Tensor parts = Tensor::channels_last({grid.batch, across * across, wider.height, wider.width},
-                                               DType::float32, Device::cpu());
-    std::vector<Pixels> sources(conv.sources.begin(), conv.sources.end());
-    sources[0].fetches_ahead = true;
-    convolve(weight_for(direction), wider, sources, {Target(Window{parts})});
-
-    std::vector<Pixels> shifted;
-    for (Index i = 0; i < parts.size(1); ++i) {
-      shifted.emplace_back(
-          Window{parts.slice(1, i, i + 1), i / across * scheme_.taps, i % across * scheme_.taps});
-    }
-    convolve(PointMatrices(pointwise_scheme(), Tensor::full({1, parts.size(1), 1, 1}, 1)), grid, shifted,
-             targets);
   }
 
   void run(Direction direction, const UnitConv& conv, const Tensors& images, const Epilogue& epilogue) {
@@ -198,7 +204,13 @@ class CpuFilter : public Filter {
       target.gate = data_or_null(gate, offset);
       target.residual = data_or_null(residuals[i], offset);
     }
-    if (sums_pieces(direction)) return run_and_sum_pieces(direction, conv, targets);
+    if (sums_pieces(direction)) {
+      return convolve_and_sum_pieces(weight_for(direction), grid_of(conv), conv.sources, targets);
+    }
+    const bool shares = direction == backwards && can_share() && waiting_.size() == 1 &&
+                        waiting_[0].input.shape() == images[0].shape() &&
+                        waiting_[0].grad_output.is_same_view(conv.sources[0].image);
+    if (shares) return run_with_waiting_use(conv, targets[0]);
     convolve(weight_for(direction), grid_of(conv), sources_of(conv).pixels, targets);
   }
 
@@ -209,9 +221,8 @@ class CpuFilter : public Filter {
   const Scheme& scheme_;
   std::optional<PointMatrices> weights_[2];  // For each direction.
   int transforms_ = 0;
-  std::vector<PointMatrices> partials_;
-  Tensors waiting_inputs_;  // Of one shape.
-  Tensors waiting_grads_;
+  std::vector<PointMatrices> partials_[2];  // Of the gradient of each direction's weight.
+  std::vector<Use> waiting_;                // Of one shape.
 };
 
 }  // namespace

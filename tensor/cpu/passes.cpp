@@ -70,19 +70,47 @@ void multiply_all(Index count, Lookahead& lookahead, const ProductAt& product_at
   }
 }
 
+void provide_partials(std::vector<PointMatrices>& partials, Index count, const Scheme& scheme, Index inputs,
+                      Index outputs) {
+  while (std::ssize(partials) < count) partials.emplace_back(scheme, inputs, outputs).values().fill(0);
+}
+
+// A block's rows for one point: tiles x channels.
+struct Factor {
+  Index point;
+  Index first;  // Its channels, among those of all the windows.
+  Index channels;
+  float* data;
+  Index pitch;
+};
+
+// sums = x weight
+Product image_product(Rows sums, const Factor& x, Panels weight, Block block, Index outputs) {
+  return {.c = Panels::row_major(sums.at(x.point), sums.pitch),
+          .a = {x.data, x.pitch, 1},
+          .b = weight,
+          .rows = block.size(),
+          .columns = outputs,
+          .depth = x.channels,
+          .add = x.first > 0};
+}
+
+// partial += x' grad
+Product gradient_product(Panels partial, const Factor& x, Rows grad, Block block, Index outputs) {
+  return {.c = partial,
+          .a = {x.data, 1, x.pitch},
+          .b = Panels::row_major(grad.at(x.point), grad.pitch),
+          .rows = x.channels,
+          .columns = outputs,
+          .depth = block.size(),
+          .add = true};
+}
+
 // The windows of a pass as the factors of its products. Usually a block of them is gathered, and gives one
 // factor for each point. But under the pointwise scheme a dense image already is a matrix with a row for
 // each tile, so each window is a factor where it lies.
 class Factors {
  public:
-  struct Factor {
-    Index point;
-    Index first;  // Its channels, among those of all the windows.
-    Index channels;
-    float* data;
-    Index pitch;
-  };
-
   Factors(const Scheme& scheme, Grid grid, const std::vector<Pixels>& windows)
       : windows_(windows), points_(scheme.points), in_place_(points_ == 1) {
     constexpr Index widest = 64;  // Rows further apart would crowd into a few of the cache's sets.
@@ -134,14 +162,9 @@ void convolve(const PointMatrices& weight, Grid grid, const std::vector<Pixels>&
     }
     for (const Pixels& source : sources) tiles.expect_source(lookahead, task.next, source);
     multiply_all(factors.count(), lookahead, [&](Index i) {
-      const Factors::Factor x = factors.at(i, task.block, rows);
-      return Product{.c = Panels::row_major(sums.at(x.point), sums.pitch),
-                     .a = {x.data, x.pitch, 1},
-                     .b = weight[x.point].from(x.first, slice.first / panel_width),
-                     .rows = task.block.size(),
-                     .columns = slice.channels,
-                     .depth = x.channels,
-                     .add = x.first > 0};
+      const Factor x = factors.at(i, task.block, rows);
+      const Panels columns = weight[x.point].from(x.first, slice.first / panel_width);
+      return image_product(sums, x, columns, task.block, slice.channels);
     });
     tiles.exchange(task.block, slice.windows, sums, scheme.scatter);
   });
@@ -157,9 +180,7 @@ void add_gradient(std::vector<PointMatrices>& partials, const Scheme& scheme, Gr
   const std::vector<Slice<Pixels>> slices = slices_of(sources, plan);
   std::vector<Factors> factors_by_slice;
   for (const Slice<Pixels>& slice : slices) factors_by_slice.emplace_back(scheme, grid, slice.windows);
-  while (std::ssize(partials) < plan.parts()) {
-    partials.emplace_back(scheme, inputs, grad.channels).values().fill(0);
-  }
+  provide_partials(partials, plan.parts(), scheme, inputs, grad.channels);
 
   const Index grad_pitch = pitch_of(grads);
   const Index source_stride = spread_stride(plan.block_size() * widest_pitch(slices));
@@ -176,15 +197,47 @@ void add_gradient(std::vector<PointMatrices>& partials, const Scheme& scheme, Gr
     for (const Pixels& source : slice.windows) tiles.expect_source(lookahead, task.next, source);
     tiles.expect_output(lookahead, task.next, grad, grad.data);
     multiply_all(factors.count(), lookahead, [&](Index i) {
-      const Factors::Factor x = factors.at(i, task.block, rows);
-      return Product{.c = partials[task.part][x.point].from(slice.first + x.first, 0),
-                     .a = {x.data, 1, x.pitch},
-                     .b = Panels::row_major(grad_rows.at(x.point), grad_pitch),
-                     .rows = x.channels,
-                     .columns = grad.channels,
-                     .depth = task.block.size(),
-                     .add = true};
+      const Factor x = factors.at(i, task.block, rows);
+      const Panels partial = partials[task.part][x.point].from(slice.first + x.first, 0);
+      return gradient_product(partial, x, grad_rows, task.block, grad.channels);
     });
+  });
+}
+
+void convolve_and_add_gradient(const PointMatrices& weight, std::vector<PointMatrices>& partials, Grid grid,
+                               const Pixels& source, const Target& target, const Pixels& grad) {
+  const Scheme& scheme = weight.scheme();
+  const Tiles tiles(scheme, grid);
+  const Plan plan(Plan::both, scheme, tiles.count(), source.channels, grad.channels);
+  provide_partials(partials, plan.parts(), scheme, source.channels, grad.channels);
+  const std::vector<Pixels> sources{source};
+  const std::vector<Target> targets{target};
+  const std::vector<Pixels> grads{grad};
+
+  // Here each point's sums replace the gradient's rows of the point before.
+  const Index source_pitch = pitch_of(sources);
+  const Index pitch = pitch_of(grads);
+  const Index stride = spread_stride(plan.block_size() * std::max(source_pitch, pitch));
+
+  plan.for_each_block((1 + 2 * scheme.points) * stride, [&](const Plan::Task& task, Lookahead& lookahead) {
+    const Rows sums{task.scratch, pitch, stride};
+    const Rows grad_rows{sums.at(1), pitch, stride};
+    const Rows rows{grad_rows.at(scheme.points), source_pitch, stride};
+    tiles.exchange(task.block, sources, rows, scheme.gather);
+    tiles.exchange(task.block, grads, grad_rows, scheme.gather_gradient);
+    for (const float* image : target.images()) {
+      if (image != grad.data) tiles.expect_output(lookahead, task.block, target, image);
+    }
+    tiles.expect_source(lookahead, task.next, source);
+    tiles.expect_output(lookahead, task.next, grad, grad.data);
+    multiply_all(2 * scheme.points, lookahead, [&](Index i) {
+      const Index point = i / 2;
+      const Factor x{point, 0, source.channels, rows.at(point), source_pitch};
+      return i % 2 == 0
+                 ? image_product(sums, x, weight[point], task.block, grad.channels)
+                 : gradient_product(partials[task.part][point], x, grad_rows, task.block, grad.channels);
+    });
+    tiles.exchange(task.block, targets, sums, scheme.scatter);
   });
 }
 

@@ -16,4 +16,8 @@ void convolve(const PointMatrices& weight, Grid grid, const std::vector<Pixels>&
 void add_gradient(std::vector<PointMatrices>& partials, const Scheme& scheme, Grid grid,
                   const std::vector<Pixels>& sources, const Pixels& grad);
 
+// Both of those from one gathering of the source, for a weight that fits the cache beside its gradient.
+void convolve_and_add_gradient(const PointMatrices& weight, std::vector<PointMatrices>& partials, Grid grid,
+                               const Pixels& source, const Target& target, const Pixels& grad);
+
 }  // namespace srgrad::cpu

@@ -1,6 +1,7 @@
 #include "tensor/cpu/pieces.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tensor/cpu/parallel.h"
 
@@ -27,6 +28,26 @@ Tensor from_pieces(const Tensor& pieces, const Shape& shape) {
       .reshape({shape[0], shape[1], rows * taps, columns * taps})
       .slice(2, 0, shape[2])
       .slice(3, 0, shape[3]);
+}
+
+void convolve_and_sum_pieces(const PointMatrices& pieces, Grid grid, const Windows& sources,
+                             const std::vector<Target>& targets) {
+  const Index count = pieces.outputs();
+  const Index across = std::lround(std::sqrt(count));
+  const Index taps = pieces.scheme().taps;
+  const Grid wider{grid.batch, grid.height + (across - 1) * taps, grid.width + (across - 1) * taps};
+  const Tensor parts =
+      Tensor::channels_last({grid.batch, count, wider.height, wider.width}, DType::float32, Device::cpu());
+  std::vector<Pixels> pixels(sources.begin(), sources.end());
+  pixels[0].fetches_ahead = true;
+  convolve(pieces, wider, pixels, {Target(Window{parts})});
+
+  std::vector<Pixels> shifted;
+  shifted.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    shifted.emplace_back(Window{parts.slice(1, i, i + 1), i / across * taps, i % across * taps});
+  }
+  convolve(PointMatrices(pointwise_scheme(), Tensor::full({1, count, 1, 1}, 1)), grid, shifted, targets);
 }
 
 Tensor joined(const std::vector<Pixels>& windows, Grid grid) {

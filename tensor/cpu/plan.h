@@ -2,6 +2,7 @@
 //
 // Its tiles are cut into parts, and each part into blocks that suit the cache. Every block reads the whole
 // weight. So a large weight is also cut into slices of channels: outputs for an image, inputs for a gradient.
+// A pass that makes both is not sliced.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,7 @@ namespace srgrad::cpu {
 
 class Plan {
  public:
-  enum Kind : std::uint8_t { image, gradient };
+  enum Kind : std::uint8_t { image, gradient, both };
 
   struct Task {
     Index slice;
@@ -41,9 +42,10 @@ class Plan {
     Index groups_in_block = scheme.points == 1 || inputs + outputs <= 2 * lanes ? 8 : 4;
     // A gradient sums over a block's tiles, so longer blocks store its sums less often.
     if (kind == gradient && scheme.points > 1) groups_in_block = 12;
+    if (kind == both) groups_in_block = inputs + outputs <= 32 ? 8 : 4;
     if (weights >= large) groups_in_block = 16;
 
-    if (weights >= large || 2 * groups_ < threads_ * groups_in_block) {
+    if (kind != both && (weights >= large || 2 * groups_ < threads_ * groups_in_block)) {
       slices_ = std::min(units_, round_up(ceil_divide(channels_, widest_slice), threads_));
     }
     parts_ = std::min(groups_, ceil_divide(threads_, slices_));

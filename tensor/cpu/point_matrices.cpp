@@ -10,7 +10,8 @@ PointMatrices::PointMatrices(const Scheme& scheme, Index inputs, Index outputs)
     : scheme_(&scheme),
       inputs_(inputs),
       outputs_(outputs),
-      point_stride_(spread_stride(inputs * round_up(outputs, panel_width))),
+      width_(std::min(panel_width, round_up(outputs, lanes))),
+      point_stride_(spread_stride(inputs * round_up(outputs, width_))),
       values_(Tensor::empty({scheme.points, point_stride_})),
       data_(values_.data<float>()) {}
 
@@ -19,34 +20,34 @@ PointMatrices::PointMatrices(const Scheme& scheme, const Tensor& weight)
   const float* data = weight.data<float>();
   const Shape& strides = weight.strides();
   const Index taps = scheme.taps;
-  parallel_for(ceil_divide(outputs_, panel_width) * inputs_, scheme.points * panel_width, [&](Index row) {
-    const Index first = row / inputs_ * panel_width;
-    const Index width = std::min(panel_width, outputs_ - first);
+  parallel_for(ceil_divide(outputs_, width_) * inputs_, scheme.points * width_, [&](Index row) {
+    const Index first = row / inputs_ * width_;
+    const Index kept = std::min(width_, outputs_ - first);
     const float* from = data + first * strides[0] + row % inputs_ * strides[1];
     float staged[Scheme::max_taps * Scheme::max_taps][panel_width];
     for (Index i = 0; i < taps; ++i) {
       for (Index j = 0; j < taps; ++j) {
-        for (Index o = 0; o < panel_width; ++o) {
-          staged[i * taps + j][o] = o < width ? from[o * strides[0] + i * strides[2] + j * strides[3]] : 0;
+        for (Index o = 0; o < width_; ++o) {
+          staged[i * taps + j][o] = o < kept ? from[o * strides[0] + i * strides[2] + j * strides[3]] : 0;
         }
       }
     }
-    for (Index o = 0; o < panel_width; o += lanes) {
-      scheme.transform_weight(data_ + row * panel_width + o, point_stride_, &staged[0][o], panel_width);
+    for (Index o = 0; o < width_; o += lanes) {
+      scheme.transform_weight(data_ + row * width_ + o, point_stride_, &staged[0][o], panel_width);
     }
   });
 }
 
 Tensor PointMatrices::restored() const {
-  const Index panels = ceil_divide(outputs_, panel_width);
-  const Index pitch = panels * panel_width;
+  const Index panels = ceil_divide(outputs_, width_);
+  const Index pitch = panels * width_;
   const Index taps = scheme_->taps;
   const Tensor weight = Tensor::empty({inputs_, taps, taps, pitch});
   auto* data = weight.data<float>();
-  parallel_for(panels * inputs_, scheme_->points * panel_width, [&](Index row) {
-    float* to = data + row % inputs_ * taps * taps * pitch + row / inputs_ * panel_width;
-    for (Index o = 0; o < panel_width; o += lanes) {
-      scheme_->restore_gradient(to + o, pitch, data_ + row * panel_width + o, point_stride_);
+  parallel_for(panels * inputs_, scheme_->points * width_, [&](Index row) {
+    float* to = data + row % inputs_ * taps * taps * pitch + row / inputs_ * width_;
+    for (Index o = 0; o < width_; o += lanes) {
+      scheme_->restore_gradient(to + o, pitch, data_ + row * width_ + o, point_stride_);
     }
   });
   return weight.slice(3, 0, outputs_).permute({3, 0, 1, 2});

@@ -17,12 +17,13 @@ class PointMatrices {
   Index inputs() const { return inputs_; }
   Index outputs() const { return outputs_; }
   const Tensor& values() const { return values_; }
-  Panels operator[](Index point) const { return Panels::packed(data_ + point * point_stride_, inputs_); }
+  Panels operator[](Index point) const { return {data_ + point * point_stride_, width_, inputs_ * width_}; }
 
  private:
   const Scheme* scheme_;
   Index inputs_;
   Index outputs_;
+  Index width_;  // Of a panel. A lone one is no wider than it must be.
   Index point_stride_;
   Tensor values_;
   float* data_;

@@ -48,7 +48,7 @@ void copy(float* to, Index /*stride*/, const float* from, Index /*stride*/) { st
 }  // namespace
 
 const Scheme& pointwise_scheme() {
-  static constexpr Scheme scheme{1, 1, 1, gather, scatter, gather, copy, copy};
+  static constexpr Scheme scheme{1, 1, 1, 1, gather, scatter, gather, copy, copy};
   return scheme;
 }
 

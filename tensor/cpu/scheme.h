@@ -1,4 +1,4 @@
-// A convolution as matrix products. The output is cut into square tiles, and for each of a scheme's points
+// A convolution as matrix products. The output is cut into tiles, and for each of a scheme's points
 //
 //   sums[point][tile, o] = sum over c of gathered[point][tile, c] * weights[point][c, o].
 //
@@ -31,9 +31,10 @@ struct Rows {
 struct Scheme {
   static constexpr Index max_taps = 5;
 
-  Index taps;    // The side of the kernel,
-  Index tile;    // of a tile of the output,
-  Index points;  // and the number of products.
+  Index taps;  // The side of the kernel.
+  Index tile_height;
+  Index tile_width;
+  Index points;  // The products for a tile.
 
   void (*gather)(const Pixels& source, Run run, Rows rows);
   void (*scatter)(const Target& target, Run run, Rows sums);
@@ -49,5 +50,8 @@ const Scheme& pointwise_scheme();
 
 // For 2, 3 or 5 taps a side: 36 products for a tile of 5, 4 or 2 pixels a side, in place of 100, 144 or 100.
 const Scheme& winograd_scheme(Index taps);
+
+// For 3 taps: 48 products for a tile of 6 x 4 pixels. That is a ninth fewer, with twice the rounding error.
+const Scheme& tall_winograd_scheme();
 
 }  // namespace srgrad::cpu

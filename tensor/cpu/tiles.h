@@ -26,10 +26,11 @@ struct Block {
 class Tiles {
  public:
   Tiles(const Scheme& scheme, Grid grid)
-      : side_(scheme.tile),
+      : height_(scheme.tile_height),
+        width_(scheme.tile_width),
         halo_(scheme.taps - 1),
-        across_(ceil_divide(grid.width, side_)),
-        down_(ceil_divide(grid.height, side_)),
+        across_(ceil_divide(grid.width, width_)),
+        down_(ceil_divide(grid.height, height_)),
         count_(grid.batch * down_ * across_) {}
 
   Index count() const { return count_; }
@@ -62,7 +63,7 @@ class Tiles {
       const Index row = tile / across_;
       const Index column = tile % across_;
       const Index count = std::min(across_ - column, block.end - tile);
-      visit(Run{row / down_, row % down_ * side_, column * side_, count}, tile);
+      visit(Run{row / down_, row % down_ * height_, column * width_, count}, tile);
       tile += count;
     }
   }
@@ -71,16 +72,17 @@ class Tiles {
     if (!window.fetches_ahead) return;
     for_each_run(block, [&](Run run, Index) {
       const Index x = std::max(run.x, window.left);
-      const Index width = std::min(run.x + run.count * side_ + halo, window.end) - x;
+      const Index width = std::min(run.x + run.count * width_ + halo, window.end) - x;
       const Index first = run.y == 0 ? 0 : run.y + halo;  // The tiles above have just read the rest.
-      const Index end = std::min(run.y + side_ + halo, window.bottom);
+      const Index end = std::min(run.y + height_ + halo, window.bottom);
       for (Index y = std::max(first, window.top); y < end && width > 0; ++y) {
         lookahead.add(image + window.offset(run.n, y, x), width * window.right);
       }
     });
   }
 
-  Index side_;
+  Index height_;
+  Index width_;
   Index halo_;
   Index across_;
   Index down_;

@@ -1,94 +1,21 @@
 // Winograd's minimal filtering (Lavin and Gray, 2016). In one dimension, m outputs of a filter g with r taps
-// come from m + r - 1 = 6 inputs d by six products:
+// come from m + r - 1 inputs d by as many products:
 //
 //   y = A' ((G g) * (B' d)).
 //
-// G and A evaluate polynomials at six points, and B interpolates. In two dimensions each matrix is applied
-// along both axes. All of it is linear, so the channels are summed between the transforms, and a vector
-// always holds neighbouring channels of one pixel.
+// G and A evaluate polynomials at that many points, and B interpolates. In two dimensions each matrix is
+// applied along both axes. All of it is linear, so the channels are summed between the transforms, and a
+// vector always holds neighbouring channels of one pixel.
 #include <algorithm>
 
 #include "tensor/cpu/scheme.h"
+#include "tensor/cpu/winograd_matrices.h"
 
 namespace srgrad::cpu {
 namespace {
 
-// The points are 0, a, -a, b, -b and infinity. Near-reciprocal a and b round less than the usual 1 and 2.
-constexpr Index side = 6;
-constexpr float a = 0.625F;
-constexpr float b = 1.5F;
-
-constexpr float power(float x, Index exponent) { return exponent == 0 ? 1 : x * power(x, exponent - 1); }
-
-// B', for a source. Row p holds the polynomial that is zero at every finite point but p.
-struct Interpolate {
-  static constexpr Index inputs = side;
-  static constexpr Index outputs = side;
-
-  SRGRAD_INLINE static void apply(Vector* y, const Vector* d) {
-    const auto ends = [&](Index i) {
-      return multiply_add(a * a * b * b, d[i], multiply_add(-a * a - b * b, d[i + 2], d[i + 4]));
-    };
-    const auto pair = [&](Index i, float point, float other) {
-      const Vector even = multiply_add(-other * other, d[2], d[4]);
-      const Vector odd = broadcast(point) * multiply_add(-other * other, d[1], d[3]);
-      y[i] = even + odd;
-      y[i + 1] = even - odd;
-    };
-    y[0] = ends(0);
-    pair(1, a, b);
-    pair(3, b, a);
-    y[5] = ends(1);
-  }
-};
-
-// A, for an output's gradient, or G without its scales: a polynomial's values at the points.
-template <Index Coefficients>
-struct Evaluate {
-  static constexpr Index inputs = Coefficients;
-  static constexpr Index outputs = side;
-
-  SRGRAD_INLINE static void apply(Vector* y, const Vector* g) {
-    const auto pair = [&](Index i, float point) {
-      Vector parts[2] = {g[0], broadcast(point) * g[1]};  // Even and odd powers.
-      SRGRAD_UNROLL
-      for (Index k = 2; k < inputs; ++k) parts[k % 2] = multiply_add(power(point, k), g[k], parts[k % 2]);
-      y[i] = parts[0] + parts[1];
-      y[i + 1] = parts[0] - parts[1];
-    };
-    y[0] = g[0];
-    pair(1, a);
-    pair(3, b);
-    y[5] = g[inputs - 1];
-  }
-};
-
-// The transpose of Evaluate: A' for an output, or G' for a weight's gradient.
-template <Index Coefficients>
-struct Collect {
-  static constexpr Index inputs = side;
-  static constexpr Index outputs = Coefficients;
-
-  SRGRAD_INLINE static void apply(Vector* y, const Vector* m) {
-    const Vector at_a[2] = {m[1] + m[2], m[1] - m[2]};
-    const Vector at_b[2] = {m[3] + m[4], m[3] - m[4]};
-    y[0] = m[0] + at_a[0] + at_b[0];
-    SRGRAD_UNROLL
-    for (Index k = 1; k < outputs; ++k) {
-      const Vector rest = k == outputs - 1 ? multiply_add(power(b, k), at_b[k % 2], m[5])
-                                           : broadcast(power(b, k)) * at_b[k % 2];
-      y[k] = multiply_add(power(a, k), at_a[k % 2], rest);
-    }
-  }
-};
-
-// One over the value of each row of B' at its own point.
-SRGRAD_INLINE Vector scale_of(Index row, Index column) {
-  constexpr double at_a = 2.0 * a * a * (a * a - b * b);
-  constexpr double at_b = 2.0 * b * b * (b * b - a * a);
-  constexpr double values[side] = {a * a * b * b, at_a, at_a, at_b, at_b, 1};
-  return broadcast(static_cast<float>(1 / (values[row] * values[column])));
-}
+// A tile has this many points across, and `Down` from top to bottom.
+constexpr Index across = 6;
 
 // write(i, y[i]) for y = Matrix x, where x[i] = read(i).
 template <class Matrix, class Read, class Write>
@@ -102,17 +29,17 @@ SRGRAD_INLINE void transform(const Read& read, const Write& write) {
   for (Index i = 0; i < Matrix::outputs; ++i) write(i, y[i]);
 }
 
-// The same along both axes: write(i, j, value) and read(i, j).
-template <class Matrix, class Read, class Write>
-SRGRAD_INLINE void transform_square(const Read& read, const Write& write) {
-  Vector half[Matrix::outputs][Matrix::inputs];
+// The same down the columns and then along the rows: write(i, j, value) and read(i, j).
+template <class Vertical, class Horizontal, class Read, class Write>
+SRGRAD_INLINE void transform_both(const Read& read, const Write& write) {
+  Vector half[Vertical::outputs][Horizontal::inputs];
   SRGRAD_UNROLL
-  for (Index j = 0; j < Matrix::inputs; ++j) {
-    transform<Matrix>([&](Index i) { return read(i, j); }, [&](Index i, Vector y) { half[i][j] = y; });
+  for (Index j = 0; j < Horizontal::inputs; ++j) {
+    transform<Vertical>([&](Index i) { return read(i, j); }, [&](Index i, Vector y) { half[i][j] = y; });
   }
   SRGRAD_UNROLL
-  for (Index i = 0; i < Matrix::outputs; ++i) {
-    transform<Matrix>([&](Index j) { return half[i][j]; }, [&](Index j, Vector y) { write(i, j, y); });
+  for (Index i = 0; i < Vertical::outputs; ++i) {
+    transform<Horizontal>([&](Index j) { return half[i][j]; }, [&](Index j, Vector y) { write(i, j, y); });
   }
 }
 
@@ -120,10 +47,11 @@ SRGRAD_INLINE void transform_square(const Read& read, const Write& write) {
 // A strip is sized for the L1 cache.
 constexpr Index strip_tiles = 4;
 constexpr Index strip_channels = 64;
-using StripColumn = Vector[strip_channels / lanes][side];
+template <class Matrix>
+using StripColumn = Vector[strip_channels / lanes][Matrix::outputs];
 
 template <class Matrix, bool AllRows>
-SRGRAD_INLINE void transform_columns(StripColumn* strip, const Pixels& source, Run run, Index columns,
+SRGRAD_INLINE void transform_columns(StripColumn<Matrix>* strip, const Pixels& source, Run run, Index columns,
                                      Index channel, Index vectors) {
   const float* data = source.data;
   const Index down = source.down;
@@ -146,28 +74,28 @@ SRGRAD_INLINE void transform_columns(StripColumn* strip, const Pixels& source, R
   }
 }
 
-template <class Matrix, Index Tile>
+template <class Vertical, class Horizontal, Index Tile>
 void gather(const Pixels& window, Run run, Rows rows) {
-  constexpr Index overlap = Matrix::inputs - Tile;
+  constexpr Index overlap = Horizontal::inputs - Tile;
   const Pixels source = window;  // A local copy, which no store can be suspected of changing.
-  const bool all_rows = source.has_row(run.y) && source.has_row(run.y + Matrix::inputs - 1);
-  StripColumn strip[strip_tiles * Tile + overlap];
+  const bool all_rows = source.has_row(run.y) && source.has_row(run.y + Vertical::inputs - 1);
+  StripColumn<Vertical> strip[strip_tiles * Tile + overlap];
   for (; run.count > 0; run.count -= strip_tiles, run.x += strip_tiles * Tile) {
     const Index tiles = std::min(run.count, strip_tiles);
     for (Index channel = 0; channel < source.channels; channel += strip_channels) {
       const Index vectors = ceil_divide(std::min(strip_channels, source.channels - channel), lanes);
       if (all_rows) {
-        transform_columns<Matrix, true>(strip, source, run, tiles * Tile + overlap, channel, vectors);
+        transform_columns<Vertical, true>(strip, source, run, tiles * Tile + overlap, channel, vectors);
       } else {
-        transform_columns<Matrix, false>(strip, source, run, tiles * Tile + overlap, channel, vectors);
+        transform_columns<Vertical, false>(strip, source, run, tiles * Tile + overlap, channel, vectors);
       }
-      for (Index i = 0; i < side; ++i) {
+      for (Index i = 0; i < Vertical::outputs; ++i) {
         for (Index tile = 0; tile < tiles; ++tile) {
-          const StripColumn* columns = strip + tile * Tile;
-          float* to = rows.from(tile, channel).data + i * side * rows.point_stride;
+          const StripColumn<Vertical>* columns = strip + tile * Tile;
+          float* to = rows.from(tile, channel).data + i * across * rows.point_stride;
           for (Index v = 0; v < vectors; ++v, to += lanes) {
-            transform<Matrix>([&](Index j) { return columns[j][v][i]; },
-                              [&](Index j, Vector y) { store(to + j * rows.point_stride, y); });
+            transform<Horizontal>([&](Index j) { return columns[j][v][i]; },
+                                  [&](Index j, Vector y) { store(to + j * rows.point_stride, y); });
           }
         }
       }
@@ -180,7 +108,7 @@ void gather(const Pixels& window, Run run, Rows rows) {
 template <Index Tile>
 [[gnu::noinline]] void finish_clipped(const Target& target, const Vector* points, Run at, Index channel) {
   Vector row[Tile];
-  Collect<Tile>::apply(row, points);
+  Collect<across, Tile>::apply(row, points);
   const Index first = std::max(at.x, target.left);
   const Index end = std::min(at.x + Tile, target.end);
   const Index kept = target.channels - channel;
@@ -191,29 +119,29 @@ template <Index Tile>
   }
 }
 
-template <Index Tile>
+template <class Vertical, Index Tile>
 void scatter(const Target& window, Run run, Rows sums) {
   const Target target = window;
-  Vector half[strip_channels / lanes][Tile][side];
+  Vector half[strip_channels / lanes][Vertical::outputs][across];
   for (Index tile = 0; tile < run.count; ++tile, run.x += Tile) {
     const bool all_columns = target.has_column(run.x) && target.has_column(run.x + Tile - 1);
     for (Index channel = 0; channel < target.channels; channel += strip_channels) {
       const Index channels = std::min(strip_channels, target.channels - channel);
       const Index vectors = ceil_divide(channels, lanes);
       const Index whole = all_columns ? channels / lanes : 0;
-      for (Index j = 0; j < side; ++j) {
+      for (Index j = 0; j < across; ++j) {
         const float* from = sums.from(tile, channel).data + j * sums.point_stride;
         for (Index v = 0; v < vectors; ++v, from += lanes) {
-          transform<Collect<Tile>>([&](Index i) { return load(from + i * side * sums.point_stride); },
-                                   [&](Index i, Vector y) { half[v][i][j] = y; });
+          transform<Vertical>([&](Index i) { return load(from + i * across * sums.point_stride); },
+                              [&](Index i, Vector y) { half[v][i][j] = y; });
         }
       }
-      for (Index i = 0; i < Tile; ++i) {
+      for (Index i = 0; i < Vertical::outputs; ++i) {
         if (!target.has_row(run.y + i)) continue;
         const Index pixel = target.offset(run.n, run.y + i, run.x);
         for (Index v = 0; v < whole; ++v) {
           Vector row[Tile];
-          Collect<Tile>::apply(row, half[v][i]);
+          Collect<across, Tile>::apply(row, half[v][i]);
           target.finish<Tile>(row, pixel, channel + v * lanes);
         }
         for (Index v = whole; v < vectors; ++v) {
@@ -224,34 +152,47 @@ void scatter(const Target& window, Run run, Rows sums) {
   }
 }
 
-template <Index Taps>
-void transform_weight(float* points, Index point_stride, const float* taps, Index tap_stride) {
-  transform_square<Evaluate<Taps>>(
-      [&](Index i, Index j) { return load(taps + (i * Taps + j) * tap_stride); },
-      [&](Index i, Index j, Vector y) { store(points + (i * side + j) * point_stride, y * scale_of(i, j)); });
+// What G has beyond Evaluate.
+template <Index Down>
+SRGRAD_INLINE Vector scale_of(Index row, Index column) {
+  constexpr auto vertical = Interpolate<Down>::own_values();
+  constexpr auto horizontal = Interpolate<across>::own_values();
+  return broadcast(static_cast<float>(1 / (vertical[row] * horizontal[column])));
 }
 
-template <Index Taps>
+template <Index Taps, Index Down>
+void transform_weight(float* points, Index point_stride, const float* taps, Index tap_stride) {
+  transform_both<Evaluate<Down, Taps>, Evaluate<across, Taps>>(
+      [&](Index i, Index j) { return load(taps + (i * Taps + j) * tap_stride); },
+      [&](Index i, Index j, Vector y) {
+        store(points + (i * across + j) * point_stride, y * scale_of<Down>(i, j));
+      });
+}
+
+template <Index Taps, Index Down>
 void restore_gradient(float* taps, Index tap_stride, const float* points, Index point_stride) {
-  transform_square<Collect<Taps>>(
-      [&](Index i, Index j) { return load(points + (i * side + j) * point_stride) * scale_of(i, j); },
+  transform_both<Collect<Down, Taps>, Collect<across, Taps>>(
+      [&](Index i, Index j) { return load(points + (i * across + j) * point_stride) * scale_of<Down>(i, j); },
       [&](Index i, Index j, Vector y) { store(taps + (i * Taps + j) * tap_stride, y); });
 }
 
-template <Index Taps, Index Tile = side + 1 - Taps>
-constexpr Scheme scheme{Taps,
-                        Tile,
-                        side* side,
-                        gather<Interpolate, Tile>,
-                        scatter<Tile>,
-                        gather<Evaluate<Tile>, Tile>,
-                        transform_weight<Taps>,
-                        restore_gradient<Taps>};
+template <Index Taps, Index Down = across, Index Height = Down + 1 - Taps, Index Width = across + 1 - Taps>
+constexpr Scheme scheme{.taps = Taps,
+                        .tile_height = Height,
+                        .tile_width = Width,
+                        .points = Down* across,
+                        .gather = gather<Interpolate<Down>, Interpolate<across>, Width>,
+                        .scatter = scatter<Collect<Down, Height>, Width>,
+                        .gather_gradient = gather<Evaluate<Down, Height>, Evaluate<across, Width>, Width>,
+                        .transform_weight = transform_weight<Taps, Down>,
+                        .restore_gradient = restore_gradient<Taps, Down>};
 
 }  // namespace
 
 const Scheme& winograd_scheme(Index taps) {
   return taps == 3 ? scheme<3> : taps == 2 ? scheme<2> : scheme<5>;
 }
+
+const Scheme& tall_winograd_scheme() { return scheme<3, 8>; }
 
 }  // namespace srgrad::cpu

@@ -20,6 +20,8 @@ struct Layer {
   Shape size;  // The input's height and width.
 };
 
+constexpr Index epilogue_count = 64;
+
 // One value on both devices.
 struct Twin {
   Tensor tested;
@@ -41,14 +43,16 @@ class Comparison {
   ~Comparison() { device_.set_precision(original_); }
 
   // Bit i of `parts` asks for part i of the epilogue.
-  void check_pass(bool transposed, Index parts) {
+  void check_pass(bool transposed, Index parts, const Twin& given_source = {}) {
     INFO(std::string(transposed ? "transposed" : "forward"), " with epilogue ", parts);
     Tensors tested[2];  // Sources, then targets.
     Tensors exact[2];
     for (const bool is_target : {false, true}) {
       for (const Shape& shape :
            is_target == transposed ? input_shapes() : std::vector<Shape>{output_shape()}) {
-        const Twin x = is_target ? target(shape) : source(shape);
+        const Twin x = is_target                      ? target(shape)
+                       : given_source.exact.defined() ? given_source
+                                                      : source(shape);
         tested[is_target].push_back(x.tested);
         exact[is_target].push_back(x.exact);
       }
@@ -85,6 +89,8 @@ class Comparison {
             tolerance());
       tested_->add_weight_gradient(tested, grad.tested);
       exact_->add_weight_gradient(exact, grad.exact);
+      if (random_.below(2) == 0)
+        check_pass(true, random_.below(epilogue_count), grad);  // May share its work.
     }
     const Filter::Gradients actual = tested_->take_gradients();
     const Filter::Gradients expected = exact_->take_gradients();
@@ -177,8 +183,6 @@ class Comparison {
   std::unique_ptr<Filter> tested_;
   std::unique_ptr<Filter> exact_;
 };
-
-constexpr Index epilogue_count = 64;
 
 std::vector<Precision> precisions() {
   if (device_under_test().is_host()) return {Precision::fp32};
