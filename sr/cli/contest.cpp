@@ -72,8 +72,7 @@ std::vector<std::vector<Contender>> load_contenders(const ContestOptions& option
                    entrant.model, only.value_or(0), fmt::join(scales, " or x"));
     for (size_t i = 0; i < scales.size(); ++i) {
       if (only.value_or(scales[i]) != scales[i]) continue;
-      by_scale[i].push_back(
-          {&entrant, sr::load_model(entrant.model, scales[i], shipped_weights(), Device::cpu())});
+      by_scale[i].push_back({&entrant, sr::load_model(entrant.model, scales[i])});
     }
   }
   for (size_t i = 0; i < scales.size(); ++i)

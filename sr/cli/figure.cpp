@@ -6,6 +6,7 @@
 #include "autograd/ops.h"
 #include "sr/cli/contest.h"
 #include "sr/cli/files.h"
+#include "sr/cli/scores.h"
 #include "sr/degrade/kernel_file.h"
 #include "sr/degrade/resize.h"
 #include "sr/tiles/ops.h"
@@ -158,9 +159,8 @@ void run_figure(const FigureOptions& options, Device device) {
   for (const auto& [entrant, loaded] : contenders) {
     loaded.model->to(device);
     const sr::Trial trial = attempt(*loaded.model);
-    const std::string ssim = std::isnan(trial.score.ssim) ? "n/a" : fmt::format("{:.4f}", trial.score.ssim);
-    panels.push_back(
-        {entrant->label, fmt::format("{:.2f}/{}", trial.score.psnr, ssim), crop.of(trial.restored).clone()});
+    panels.push_back({entrant->label, fmt::format("{:.2f}/{}", trial.score.psnr, ssim_text(trial.score.ssim)),
+                      crop.of(trial.restored).clone()});
   }
   const std::string title = fmt::format("{}, x{}", input.stem().string(), options.scale);
   sr::write_image(options.files.output, {draw(truth, title, crop, panels, options.columns)});

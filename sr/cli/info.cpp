@@ -4,7 +4,6 @@
 
 #include "sr/cli/command.h"
 #include "sr/inspect/summary.h"
-#include "sr/weights/shipped.h"
 #include "sr/weights/weights.h"
 
 namespace srgrad::cli {
@@ -18,17 +17,10 @@ struct InfoOptions {
   Index size = 24;
 };
 
-bool is_shipped(const std::string& preset, Index scale) {
-  const auto exists = [](const std::string& stem) {
-    return std::filesystem::exists(sr::shipped_weights() / (stem + ".safetensors"));
-  };
-  return exists(preset) || exists(fmt::format("{}-x{}", preset, scale));
-}
-
 // A preset has layers to list whether or not it has weights.
 sr::LoadedModel open_model(const InfoOptions& options, Device device) {
   const Index scale = options.scale.value_or(sr::max_scale);
-  if (!sr::is_preset(options.model) || is_shipped(options.model, scale))
+  if (!sr::is_preset(options.model) || sr::is_shipped(options.model, scale))
     return sr::load_model(options.model, options.scale, sr::shipped_weights(), device);
   sr::LoadedModel untrained{
       as_usage([&] { return sr::make_model(sr::preset(options.model, scale), Random(0)); })};

@@ -31,7 +31,7 @@ Index scale_of(const InspectOptions& options, const sr::ImageInfo& input) {
   if (options.truth.empty()) {
     const std::optional<std::string>& model = options.restoration.model;
     if (options.scale || !model) return options.scale.value_or(4);
-    return sr::load_model(*model, {}, sr::shipped_weights(), Device::cpu()).model->fixed_scale().value_or(4);
+    return sr::load_model(*model, {}).model->fixed_scale().value_or(4);
   }
   // Shrinking first crops an image to a multiple of the scale.
   const sr::ImageInfo truth = sr::ImageReader(options.truth).info();

@@ -5,7 +5,7 @@
 
 namespace srgrad::cli {
 
-// Each is in the file of its name, but for the two in scores.cpp.
+// Each is in the file of its name.
 void add_upscale(Program& program);
 void add_degrade(Program& program);
 void add_kernel(Program& program);

@@ -5,7 +5,7 @@
 
 #include "sr/cli/command.h"
 #include "sr/tiles/rect.h"
-#include "sr/weights/shipped.h"
+#include "sr/train/setting.h"
 #include "tensor/io/file.h"
 #include "tensor/tensor.h"
 
@@ -35,6 +35,17 @@ Option add_seed(const Command& command, Target& seed) {
 
 void add_crop(const Command& command, std::optional<sr::Rect>& crop, const std::string& help);
 
-using sr::shipped_weights;
+// Numbers with commas between them.
+template <class Number>
+void add_list(const Command& command, const std::string& name, std::vector<Number>& list,
+              sr::Setting::Range range, const std::string& help) {
+  command.value(
+      name, std::is_integral_v<Number> ? "N,..." : "X,...", help, [&list, range](const std::string& text) {
+        for (size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
+          end = text.find(',', begin);
+          sr::Setting{.target = &list.emplace_back(), .accepts = range}.set(text.substr(begin, end - begin));
+        }
+      });
+}
 
 }  // namespace srgrad::cli

@@ -12,8 +12,7 @@ namespace {
 std::string default_model(bool is_clean_and_sharp, Index scale) {
   if (!is_clean_and_sharp) return "attention-usrnet-tiny";
   if (scale == 1) return "bicubic";  // There is nothing to mend, so nothing is changed.
-  const Path larger = shipped_weights() / fmt::format("msraffn-x{}.safetensors", scale);
-  return std::filesystem::exists(larger) ? "msraffn" : "msraffn-small";
+  return sr::is_shipped("msraffn", scale) ? "msraffn" : "msraffn-small";
 }
 
 }  // namespace
@@ -51,7 +50,7 @@ Restoration choose_restoration(const RestorationOptions& options, const sr::Imag
   const bool is_asked = kernel || noise || auto_noise;
   Restoration result{.noise = noise.value_or(0) / 255};
   if (is_kernel_given) result.kernel = DegradationOptions{scale, kernel}.kernel_tensor();
-  if (model) result.loaded = sr::load_model(*model, scale, shipped_weights(), device);
+  if (model) result.loaded = sr::load_model(*model, scale, sr::shipped_weights(), device);
   const bool may_be_told = !model || result.loaded.model->uses_degradation();
   if (is_asked && !may_be_told) {
     throw UsageError(fmt::format("model {} cannot use {}: leave out --model, or name a USRNet", *model,
@@ -80,7 +79,7 @@ Restoration choose_restoration(const RestorationOptions& options, const sr::Imag
   }
 
   const std::string name = model ? *model : default_model(is_clean_and_sharp, scale);
-  if (!model) result.loaded = sr::load_model(name, scale, shipped_weights(), device);
+  if (!model) result.loaded = sr::load_model(name, scale, sr::shipped_weights(), device);
   result.summary = found.empty() ? name : fmt::format("{} (found: {})", name, found);
   return result;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "sr/cli/contest.h"
+#include "sr/cli/scores.h"
 #include "sr/cli/terminal.h"
 #include "sr/infer/upscale.h"
 #include "sr/train/validation.h"
@@ -51,21 +52,6 @@ double seconds_to_upscale(const sr::Model& model, const sr::Evaluation& evaluati
   return least;
 }
 
-// Every image is read once here, so that no fault waits until most of the work is done.
-std::vector<sr::Dataset> datasets_of(const TableOptions& options, const sr::Evaluation& evaluation,
-                                     std::set<std::string>& notes) {
-  std::vector<sr::Dataset> datasets;
-  for (const std::string& folder : options.folders) {
-    const Index pair_scale = evaluation.protocol == sr::Protocol::bicubic ? evaluation.scale : 0;
-    datasets.push_back(
-        sr::find_dataset(folder, pair_scale, [&](const std::string& note) { notes.insert(note); }));
-    sr::for_each_example(
-        datasets.back(), sr::least_side(evaluation), [](size_t, const sr::Example&) {},
-        [](const std::string& fault) { throw Error(fault); });
-  }
-  return datasets;
-}
-
 sr::Score mean_score(const sr::Model& model, const sr::Dataset& dataset, const sr::Evaluation& evaluation,
                      Device device, Index seed) {
   sr::Score mean;
@@ -85,7 +71,10 @@ Table measure(const TableOptions& options, Device device) {
   std::set<std::string> notes;
   double total = 0;
   for (size_t i = 0; i < contenders.size(); ++i) {
-    datasets.push_back(datasets_of(options, options.contest.evaluation(options.scales[i]), notes));
+    std::vector<sr::Dataset>& of_scale = datasets.emplace_back();
+    for (const std::string& folder : options.folders) {
+      of_scale.push_back(checked_dataset(folder, options.contest.evaluation(options.scales[i]), notes));
+    }
     total += static_cast<double>(contenders[i].size());
   }
   for (const std::string& note : notes) say(note);
@@ -144,8 +133,6 @@ std::string as_latex(const std::string& text) {
   }
   return escaped;
 }
-
-std::string ssim_text(double ssim) { return std::isnan(ssim) ? "n/a" : fmt::format("{:.4f}", ssim); }
 
 void print_text(const Table& table) {
   size_t width = 5;
@@ -219,19 +206,15 @@ void add_table(Program& program) {
              [](const std::string& text) { options.folders = split_list(text); })
       .required();
   add_contest(command, options.contest);
-  command.value("--scale", "N,...", "1 to 4 (default 4). A file for one scale enters only that",
-                [](const std::string& text) {
-                  for (const std::string& part : split_list(text)) {
-                    Index scale = 0;
-                    sr::Setting{.target = &scale, .accepts = sr::Setting::Range{1, sr::max_scale}}.set(part);
-                    if (std::ranges::count(options.scales, scale) == 0) options.scales.push_back(scale);
-                  }
-                });
+  add_list(command, "--scale", options.scales, {1, sr::max_scale},
+           "1 to 4 (default 4). A file for one scale enters only that");
   command.choice<Format>("--format", options.format,
                          {{"text", Format::text}, {"csv", Format::csv}, {"latex", Format::latex}},
                          "Default: text");
   command.on_run([](Device device) {
     if (options.scales.empty()) options.scales = {sr::max_scale};
+    std::set<Index> seen;
+    std::erase_if(options.scales, [&](Index scale) { return !seen.insert(scale).second; });
     constexpr std::array printers = {print_text, print_csv, print_latex};
     printers.at(static_cast<size_t>(options.format))(measure(options, device));
   });

@@ -70,7 +70,7 @@ void TrainCommand::settle(Hardware& hardware) {
     options = as_usage([&] { return sr::configure(given, processes->hosts().size()); });
     if (sr::is_preset(options.init) && options.init != "bicubic") {
       const auto scale = options.settings.scale > 0 ? std::optional(options.settings.scale) : std::nullopt;
-      options.init = sr::load_model(options.init, scale, shipped_weights(), Device::cpu()).file.string();
+      options.init = sr::load_model(options.init, scale).file.string();
     }
   }
 

@@ -90,11 +90,12 @@ std::vector<double> find_steps(Spectra spectra, bool clipped) {
 Index boundary_phase(const Survey& survey, bool along_rows) {
   const Index next = along_rows ? 1 : survey.width;
   const Index length = along_rows ? survey.width : survey.height;
+  const Index line_step = survey.tiles.size() > 16 ? 5 : 1;
   std::array<double, 8> bends{};
   std::array<double, 8> counts{};
   for (const Survey::Tile& tile : survey.tiles) {
     const Index lines = along_rows ? survey.height : survey.width;
-    for (Index line = 0; line<lines; line += survey.tiles.size()> 16 ? 5 : 1) {
+    for (Index line = 0; line < lines; line += line_step) {
       const float* pixel = &tile.luma[line * (along_rows ? survey.width : 1)];
       for (Index i = 2; i + 1 < length; ++i) {
         const float* at = pixel + i * next;

@@ -171,10 +171,6 @@ void ImageWriter::finish() {
   file_.commit();
 }
 
-void require_writable(const Path& path, const ImageInfo& info, const WriteOptions& options) {
-  checked_codec(path, info, options);
-}
-
 Index memory_to_write(const Path& path, const ImageInfo& info, const WriteOptions& options) {
   ImageInfo any_alpha = info;
   any_alpha.transparent = false;  // A header cannot tell.

@@ -49,10 +49,8 @@ class ImageWriter {
   Index rows_written_ = 0;
 };
 
-// Raises now what an ImageWriter would raise on account of the format.
-void require_writable(const Path& path, const ImageInfo& info, const WriteOptions& options);
-
-// The bytes that an ImageWriter holds at its peak. Only WebP's grow with the height.
+// The bytes that an ImageWriter holds at its peak. Only WebP's grow with the height. It raises what an
+// ImageWriter would on account of the format, but for transparency.
 Index memory_to_write(const Path& path, const ImageInfo& info, const WriteOptions& options);
 
 // Also true of common formats that have no codec: reading such a file is an error, where leaving it out

@@ -65,13 +65,20 @@ LocalOp local_op_of(const Convolution& layer, const Shape& input) {
   return {{input[0], weight.size(1), input[2] * stride, input[3] * stride}, reach, work / phases};
 }
 
-FeatureMap Conv2d::operator()(FeatureMaps inputs, const FeatureMap& residual) const {
-  const LocalOp op = local_op_of(convolution(), inputs.at(0).shape());
+FeatureMap apply_layer(FeatureMaps inputs, const FeatureMap& residual, const LocalOp& op,
+                       LayerFunction layer) {
   const size_t count = inputs.size();
   if (residual.defined()) inputs.push_back(residual);
-  return FeatureMap::local(inputs, op, [this, count](Variables in) {
+  return FeatureMap::local(inputs, op, [layer = std::move(layer), count](Variables in) {
     const Variable added = in.size() > count ? in.back() : Variable();
     in.resize(count);
+    return layer(in, added);
+  });
+}
+
+FeatureMap Conv2d::operator()(FeatureMaps inputs, const FeatureMap& residual) const {
+  const LocalOp op = local_op_of(convolution(), inputs.at(0).shape());
+  return apply_layer(std::move(inputs), residual, op, [this](const Variables& in, const Variable& added) {
     return nn::Conv2d::operator()(in, added);
   });
 }

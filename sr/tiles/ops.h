@@ -10,6 +10,11 @@ namespace srgrad::sr {
 // A convolution's output shape, reach and work.
 LocalOp local_op_of(const Convolution& layer, const Shape& input);
 
+// FeatureMap::local, for a layer that takes a residual, which may be undefined.
+using LayerFunction = std::function<Variable(const Variables& inputs, const Variable& residual)>;
+FeatureMap apply_layer(FeatureMaps inputs, const FeatureMap& residual, const LocalOp& op,
+                       LayerFunction layer);
+
 // In tiles, its padding must keep the size, apart from the stride.
 struct Conv2d : nn::Conv2d {
   using nn::Conv2d::Conv2d;

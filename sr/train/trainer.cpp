@@ -14,10 +14,10 @@ namespace {
 enum Tally : std::uint8_t { passes, pixel_loss, discriminator_loss, tally_size };
 
 // A CPU takes a large batch in equal pieces, which saves memory. Each piece keeps enough of the pixels that
-// the network works on to repay preparing the weights again. A discriminator's loss depends on the whole
-// batch.
+// the network works on to repay preparing the weights again. The geometric loss and a discriminator's
+// depend on the whole batch.
 TrainSettings in_pieces(TrainSettings settings, const Model& model, Device device) {
-  if (!device.is_host() || settings.adversarial > 0) return settings;
+  if (!device.is_host() || settings.loss == "geometric" || settings.adversarial > 0) return settings;
   const Index side = settings.patch / model.fixed_scale().value_or(1);
   Index piece = ceil_divide(Index{32768} * thread_count(), side * side);
   while (piece < settings.batch && settings.batch % piece != 0) ++piece;

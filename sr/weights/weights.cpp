@@ -161,6 +161,10 @@ LoadedModel load_model(std::string_view name, std::optional<Index> scale, const 
   return loaded;
 }
 
+bool is_shipped(std::string_view preset, Index scale) {
+  return std::ranges::count(shipped_scales(shipped_weights(), preset), scale) > 0;
+}
+
 std::string sha256_of(const Path& file) {
   std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
   SRGRAD_REQUIRE(SHA256File(file.c_str(), digits.data()) != nullptr, "cannot read {}", file.string());

@@ -29,6 +29,8 @@ LoadedModel load_model(std::string_view name, std::optional<Index> scale,
                        const std::filesystem::path& shipped = shipped_weights(),
                        Device device = Device::cpu());
 
+bool is_shipped(std::string_view preset, Index scale);
+
 std::string sha256_of(const std::filesystem::path& file);  // As sha256sum prints it.
 
 // Writes safetensors, whole or not at all, with the configuration and `training` in the metadata.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nn/losses.h"
 #include "sr/image/image.h"
 #include "sr/train/recipe.h"
 #include "sr/train/run.h"
@@ -80,6 +81,27 @@ TEST_CASE("every optimiser and loss learns") {
     }
     CHECK(losses.back() < 0.7 * losses.front());
   }
+}
+
+TEST_CASE("the geometric loss spans a batch that is large enough to be taken in pieces") {
+  const ImagePool pool({Tensor::full({1, 3, 364, 364}, 90, DType::uint8), synthetic_photo(364, 364, 1)},
+                       Device::cpu());
+  const TrainSettings settings{.loss = "geometric", .scale = 2, .batch = 4, .patch = 364, .sampler = "paper"};
+  const auto model = [] { return make_model(MsraffnConfig{2, 1, 1, 4}, Random(0)); };
+  const int threads = thread_count();
+  set_thread_count(1);
+  Trainer trainer(model(), pool, settings);
+  set_thread_count(threads);
+  trainer.step();
+
+  Sampler sampler(pool, resolve(settings), false);
+  const Batch batch = sampler.make(sampler.plan(0));
+  const Variable output = model()->forward(batch.observation);
+  const double expected = nn::geometric_loss(output, Variable(batch.truth), 0).value().item();
+  REQUIRE(expected <
+          0.99 * nn::l1_loss(output, Variable(batch.truth)).value().item());  // The samples differ.
+  CHECK(trainer.report().loss ==
+        doctest::Approx(nn::geometric_loss(output, Variable(batch.truth)).value().item()).epsilon(1e-5));
 }
 
 TEST_CASE("a step whose loss or gradient is not finite is skipped and counted") {

@@ -208,11 +208,10 @@ TEST_CASE("a header that is over the limits is refused before anything is decode
   expect_refusal("palette-runs-8.bmp", 18, "\x60\xea\0\0\x60\xea"sv);
   expect_refusal("grey-inverted.tif", 18, "\x60\xea\0\0\1\1\4\0\1\0\0\0\x60\xea"sv);
   expect_refusal("grey.png", 16, "\0\0\xea\x60\0\0\xea\x60\x08\0\0\0\0\xa5\xb9\x2a\x9e"sv);
-  CHECK_THROWS_WITH(require_writable("y.jpg", {.height = 9, .width = 70'000}, {}),
+  CHECK_THROWS_WITH(memory_to_write("y.jpg", {.height = 9, .width = 70'000}, {}),
                     Contains("at most 65500 pixels a side"));
-  CHECK_THROWS_WITH(require_writable("y.webp", {.height = 9, .width = 16'384}, {}),
-                    Contains("at most 16383"));
-  CHECK_THROWS_WITH(require_writable("y.gif", {.height = 9, .width = 9}, {}), Contains("ends in .png"));
+  CHECK_THROWS_WITH(memory_to_write("y.webp", {.height = 9, .width = 16'384}, {}), Contains("at most 16383"));
+  CHECK_THROWS_WITH(memory_to_write("y.gif", {.height = 9, .width = 9}, {}), Contains("ends in .png"));
 }
 
 TEST_CASE("BMPs as Set5 is distributed equal its PNGs" * doctest::skip(!test::has_data())) {

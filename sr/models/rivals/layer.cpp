@@ -84,13 +84,8 @@ FeatureMap Layer::operator()(const FeatureMaps& inputs, const FeatureMap& residu
           op.reach * scale,
           op.work / static_cast<double>(scale * scale)};
   }
-  FeatureMaps all = inputs;
-  if (residual.defined()) all.push_back(residual);
-  return FeatureMap::local(all, op, [this, count = inputs.size()](Variables in) {
-    const Variable added = in.size() > count ? in.back() : Variable();
-    in.resize(count);
-    return apply(in, added);
-  });
+  return apply_layer(inputs, residual, op,
+                     [this](const Variables& in, const Variable& added) { return apply(in, added); });
 }
 
 FeatureMap Layer::operator()(const FeatureMap& x, const FeatureMap& residual) const {
