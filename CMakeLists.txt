@@ -3,7 +3,7 @@ project(srgrad VERSION 0.1.0 LANGUAGES CXX)
 
 set(SRGRAD_ARCH native CACHE STRING "Instruction set of the whole build, as -march takes it")
 option(SRGRAD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(SRGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SRGRAD_TESTS "Build the tests and the lessons" ${PROJECT_IS_TOP_LEVEL})
 option(SRGRAD_EMULATOR "Test the CUDA back end on the emulator" ON)
 
 include(cmake/Targets.cmake)

@@ -24,6 +24,9 @@ if(SRGRAD_CUDA)
   # A register spill fails the build.
   list(APPEND cuda_options --expt-relaxed-constexpr -Xptxas=--warn-on-spills,--warning-as-error)
   add_library(srgrad_cuda_options INTERFACE)
+  if(NOT SRGRAD_CUDA_TARGETS MATCHES "compute_90")
+    target_compile_definitions(srgrad_cuda_options INTERFACE SRGRAD_NO_HOPPER_CODE)
+  endif()
   target_compile_options(srgrad_cuda_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
   # fmt 9 turns constexpr off under nvcc, and then fails its own check of format strings.
   target_compile_definitions(srgrad_cuda_options INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

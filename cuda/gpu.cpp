@@ -54,7 +54,9 @@ cudaLaunchConfig_t Gpu::configure(const void* kernel, const Grid& grid) const {
     return attribute;
   }();
   config.attrs = &start_early;
+#ifndef SRGRAD_NO_HOPPER_CODE
   config.numAttrs = properties_.major == 9 ? 1 : 0;
+#endif
   return config;
 }
 

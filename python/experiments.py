@@ -9,6 +9,7 @@ from where it was stopped. It needs only Python's standard library.
 import argparse
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -107,9 +108,13 @@ def main() -> None:
     parser.add_argument("--steps", default="2000", help="of each run (default 2000)")
     parser.add_argument("--seeds", default=["0", "1"], nargs="+", help="(default 0 1)")
     parser.add_argument("--kernel", default="gaussian:1.6", help="USRNet's test blur (default gaussian:1.6)")
-    parser.add_argument("--srgrad", default=str(Path(__file__).parents[1] / "build/srgrad"), help="the program")
+    built = shutil.which(Path(__file__).parents[1] / "build/srgrad")
+    parser.add_argument("--srgrad", default=built or "srgrad", help="the program (default: the built or installed one)")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     args, extra = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
+    extra = [part for word in extra for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if not shutil.which(args.srgrad):
+        parser.error(f"there is no program {args.srgrad}: build it, or name it with --srgrad")
     for test in args.test:
         if not test.is_dir():
             parser.error(f"{test} is not a folder")

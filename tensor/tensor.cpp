@@ -1,6 +1,8 @@
 // Creating, converting and moving tensors. The views are in views.cpp.
 #include "tensor/tensor.h"
 
+#include <algorithm>
+
 #include "tensor/backend.h"
 #include "tensor/map.h"
 
@@ -14,8 +16,9 @@ size_t byte_count(const Tensor& x) { return x.count() * size_of(x.dtype()); }
 Tensor Tensor::empty(const Shape& shape, DType dtype, Device device, const Axes& order) {
   SRGRAD_REQUIRE(shape.size() <= max_rank, "tensor: expected at most {} axes, got {}", max_rank,
                  to_string(shape));
-  SRGRAD_REQUIRE(order.empty() || order.size() == shape.size(),
-                 "tensor: expected a storage order of {} axes, got {}", shape.size(), order.size());
+  SRGRAD_REQUIRE(
+      order.empty() || std::ranges::is_permutation(order, row_major_order(static_cast<int>(shape.size()))),
+      "tensor: expected a storage order with each of {} axes once, counted from 0", shape.size());
   Tensor result;
   result.shape_ = shape;
   result.dtype_ = dtype;
@@ -96,6 +99,10 @@ void Tensor::copy_from(const Tensor& source) const {
   mark_written();
 }
 
-void Tensor::fill(double value) const { map_into<functor::Copy>(*this, value); }
+void Tensor::fill(double value) const {
+  // A number alone would pass through float32.
+  if (dtype_ == DType::int64) return copy_from(from(std::vector{value}, {}).to(dtype_));
+  map_into<functor::Copy>(*this, value);
+}
 
 }  // namespace srgrad

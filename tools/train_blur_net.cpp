@@ -1,6 +1,7 @@
 // Trains the network of `--kernel auto`:  train_blur_net PHOTOS OUT.safetensors STEPS [START.safetensors]
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "autograd/ops.h"
 #include "nn/optimizer.h"
@@ -19,7 +20,7 @@ namespace srgrad::sr {
 namespace {
 
 constexpr std::array<Index, max_scale> pictures_per_scale = {11, 9, 6, 6};
-constexpr Index pictures = 32;
+constexpr Index pictures = std::accumulate(pictures_per_scale.begin(), pictures_per_scale.end(), Index{0});
 constexpr Index patches_per_picture = 7;
 constexpr Index kernel_size = 29;
 
@@ -107,13 +108,13 @@ Tensor widen(const Tensor& kernel, double deviation) {
                            gaussian_kernel({deviation, deviation, 0}, 1), 1);
 }
 
-struct Lesson {
+struct Problem {
   Tensor kernel;
   std::optional<Gaussian> answer;  // Nothing for a bicubic resize.
 };
 
 // A blur that is not Gaussian is answered with a Gaussian well inside it: undoing more would ring.
-Lesson draw_lesson(Index scale, Random& random) {
+Problem draw_problem(Index scale, Random& random) {
   const auto stretch = static_cast<double>(scale);
   const double aperture = 0.35 * stretch;
   const double degrees = random.uniform(0, 180);
@@ -185,7 +186,7 @@ Batch make_batch(const std::vector<Pyramid>& photos, Random random) {
   Batch batch;
   for (Index scale = 1; scale <= max_scale; ++scale) {
     for (Index picture = 0; picture < pictures_per_scale[scale - 1]; ++picture) {
-      auto [kernel, answer] = draw_lesson(scale, random);
+      auto [kernel, answer] = draw_problem(scale, random);
       // Photos are seldom as sharp as these, and their own softness is not to be undone.
       if (random.below(4) == 0) kernel = widen(kernel, random.uniform(0.3, 0.8));
       const Tensor sharp = cut_patches(photos[random.below(std::ssize(photos))], scale, random);
@@ -222,12 +223,12 @@ void train(const Path& folder, const Path& out, Index steps, const Path& start) 
     optimizer.set_rate_factor(schedule(step));
     optimizer.step();
 
-    width_error +=
-        sum(errors.value().slice(1, 0, 1)).item() / sum(1 - is_sharp.value()).item() / report_every;
-    cross_entropy += surprise.value().item() / report_every;
+    width_error += sum(errors.value().slice(1, 0, 1)).item() / sum(1 - is_sharp.value()).item();
+    cross_entropy += surprise.value().item();
     if ((step + 1) % report_every != 0 && step + 1 != steps) continue;
-    fmt::print(stderr, "step {}: width off by {:.3f} pixels, cross-entropy {:.3f}\n", step + 1, width_error,
-               cross_entropy);
+    const auto count = static_cast<double>(step % report_every + 1);
+    fmt::print(stderr, "step {}: width off by {:.3f} pixels, cross-entropy {:.3f}\n", step + 1,
+               width_error / count, cross_entropy / count);
     width_error = cross_entropy = 0;
     write_safetensors(out, {net.state(), {}});
   }

@@ -114,7 +114,10 @@ OutputFile::OutputFile(const Path& path) : name_(is_standard_stream(path) ? "sta
   const fs::file_status old = fs::status(path, error);
   SRGRAD_REQUIRE(fs::status_known(old), "cannot write {}: {}", name_, error.message());
   SRGRAD_REQUIRE(!fs::exists(old) || fs::is_regular_file(old), "cannot write {}: not a regular file", name_);
-  target_ = fs::weakly_canonical(path);              // A link stays a link.
+  // A link stays a link, even one to a file that is not there yet. Links in a ring were refused above.
+  Path end = path;
+  while (fs::is_symlink(end)) end = end.parent_path() / fs::read_symlink(end);
+  target_ = fs::weakly_canonical(end);
   temporary_ = temporary_in(target_.parent_path());  // Only a rename within one file system is atomic.
   replace_unfinished(nullptr, temporary_.c_str());
   stream_.reset(std::fopen(temporary_.c_str(), "w+bx"));

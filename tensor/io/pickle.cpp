@@ -1,6 +1,7 @@
 // A pickle is a program for a stack machine. This one knows the opcodes that torch.save emits.
 #include "tensor/io/pickle.h"
 
+#include <cstring>
 #include <unordered_map>
 #include <utility>
 

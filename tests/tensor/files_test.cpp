@@ -192,6 +192,12 @@ TEST_CASE("write_file replaces a file through a link, and leaves nothing else be
   CHECK_THROWS_WITH(write_file(folder / "absent/file", "x"), Contains("No such file"));
   CHECK_THROWS_WITH(write_file(folder.path(), "x"), Contains("not a regular file"));
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 2);
+
+  fs::remove(folder / "file");
+  write_file(folder / "link", "third");
+  CHECK(read_file(folder / "file") == "third");
+  fs::create_symlink("ring", folder / "ring");
+  CHECK_THROWS_WITH(write_file(folder / "ring", "x"), Contains("cannot write"));
 }
 
 }  // namespace

@@ -48,6 +48,17 @@ TEST_CASE("a write that overlaps its source reads the old values") {
   CHECK(x.to_vector<float>() == Floats{0, 0, 1, 2, 3, 4});
 }
 
+TEST_CASE("a storage order must name each axis once") {
+  for (const Axes& order : {Axes{0}, Axes{0, 0}, Axes{0, -1}, Axes{0, 5}}) {
+    CHECK_THROWS_WITH(Tensor::empty({2, 3}, DType::float32, Device::cpu(), order),
+                      "tensor: expected a storage order with each of 2 axes once, counted from 0");
+  }
+}
+
+TEST_CASE("filling keeps the low bits of an int64") {
+  CHECK(Tensor::full({1}, 16'777'217, DType::int64).to_vector<Index>()[0] == 16'777'217);
+}
+
 TEST_CASE("wrong shapes name the op, what it expected and what it got") {
   CHECK_THROWS_WITH(counting() + Tensor::zeros({2}),
                     "add: expected shapes that broadcast, got [2, 3] and [2]");
