@@ -78,4 +78,20 @@ void Msraffn::start_as_identity() {
   nn::init::scale(tail_.bias(), 0.01);
 }
 
+// The new blocks come first, and their merges pass on the shallow features alone.
+nn::State Msraffn::deepened_to(Index blocks) const {
+  SRGRAD_REQUIRE(config_.shared && blocks >= config_.blocks,
+                 "msraffn: expected to add to {} shared blocks, got {}", config_.blocks, blocks);
+  const Index width = config_.width;
+  const Tensor shallow_alone = Tensor::zeros({width, 2 * width, 1, 1});
+  nn::init::pass_through(shallow_alone.slice(1, width, 2 * width), width);
+  nn::State weights = state();
+  for (Index i = 0; i < blocks; ++i) {
+    const Index old = i - (blocks - config_.blocks);
+    weights[fmt::format("merges.{}.weight", i)] = old < 0 ? shallow_alone : merges_[old]->weight();
+    weights[fmt::format("merges.{}.bias", i)] = old < 0 ? Tensor::zeros({width}) : merges_[old]->bias();
+  }
+  return weights;
+}
+
 }  // namespace srgrad::sr

@@ -141,6 +141,22 @@ TEST_CASE_FIXTURE(Runs, "the same seed gives the same bytes, even if the run is 
   CHECK(notes.empty());
 }
 
+TEST_CASE_FIXTURE(Runs, "an MSRAFFN that starts from one of fewer blocks begins by computing the same") {
+  run(options("shallow"));
+  RunOptions deep = options("deep");
+  deep.init = folder / "shallow/model.safetensors";
+  deep.settings.blocks = 5;
+  deep.settings.muon_rate = deep.settings.adam_rate = 1e-9;
+  run(deep);
+  const auto output = [&](const char* name) {
+    const NoGrad no_grad;
+    const auto model = read_model((folder / name / "model.safetensors").string()).model;
+    return model->forward({synthetic_photo(9, 8, 0) / 255, 4}).value();
+  };
+  CHECK(relative_error(output("deep"), output("shallow")) < 1e-6);
+  CHECK(notes.empty());  // No tensor was left out, or left random.
+}
+
 TEST_CASE_FIXTURE(Runs, "resuming drops the log's lost rows and notices other images") {
   RunOptions first = options("run");
   first.save_every = 1;
