@@ -71,7 +71,7 @@ class Comparison {
   }
 
   // `activation` is 0 for none, 1 for ReLU and 2 for PReLU.
-  void check_gradients(int uses, Index activation, bool has_bias) {
+  void check_gradients(int uses, Index activation, bool has_bias, int uses_with_transposed = 0) {
     INFO(uses, " uses, activation ", activation, ", bias ", has_bias);
     const Twin slope = activation == 2 ? per_channel(layer_.outputs) : Twin{};
     for (int use = 0; use < uses; ++use) {
@@ -89,8 +89,7 @@ class Comparison {
             tolerance());
       tested_->add_weight_gradient(tested, grad.tested);
       exact_->add_weight_gradient(exact, grad.exact);
-      if (random_.below(2) == 0)
-        check_pass(true, random_.below(epilogue_count), grad);  // May share its work.
+      if (use < uses_with_transposed) check_pass(true, random_.below(epilogue_count), grad);
     }
     const Filter::Gradients actual = tested_->take_gradients();
     const Filter::Gradients expected = exact_->take_gradients();
@@ -260,6 +259,20 @@ Layer random_layer(Random& random) {
 TEST_CASE("filters of random shapes equal the reference") {
   Random random(2);
   for (int trial = 0; trial < 80; ++trial) check_layer(random_layer(random), random);
+}
+
+TEST_CASE("a weight gradient and the transposed pass after it, which may share work, equal the reference") {
+  const std::vector<Layer> layers{
+      {{16}, 16, {3, 3}, {1, 1}, 3, {40, 33}}, {{32}, 32, {3, 3}, {1, 1}, 1, {13, 18}},
+      {{4}, 64, {3, 3}, {1, 0}, 2, {17, 9}},   {{40}, 3, {3, 3}, {1, 3}, 2, {7, 10}},
+      {{1}, 11, {3, 3}, {1, 2}, 1, {8, 21}},   {{24}, 24, {3, 3}, {1, 1}, 1, {3, 4}},
+      {{3, 1}, 16, {3, 3}, {1, 1}, 2, {9, 9}}, {{8}, 8, {6, 6}, {2, 2}, 1, {18, 20}}};
+  Random random(4);
+  for (const Layer& layer : layers) {
+    INFO(to_string(layer.inputs), " to ", layer.outputs);
+    Comparison comparison(layer, Precision::fp32, random);
+    for (const int with_transposed : {1, 2, 3}) comparison.check_gradients(3, 0, false, with_transposed);
+  }
 }
 
 TEST_CASE("every epilogue equals the reference, on every use of one filter") {

@@ -87,7 +87,11 @@ TEST_CASE("the geometric loss spans a batch that is large enough to be taken in 
   const ImagePool pool({Tensor::full({1, 3, 364, 364}, 90, DType::uint8), synthetic_photo(364, 364, 1)},
                        Device::cpu());
   const TrainSettings settings{.loss = "geometric", .scale = 2, .batch = 4, .patch = 364, .sampler = "paper"};
-  const auto model = [] { return make_model(MsraffnConfig{2, 1, 1, 4}, Random(0)); };
+  const auto model = [] {
+    auto made = make_model(MsraffnConfig{2, 1, 1, 4}, Random(0));
+    made->start_as_identity();
+    return made;
+  };
   const int threads = thread_count();
   set_thread_count(1);
   Trainer trainer(model(), pool, settings);
