@@ -86,7 +86,7 @@ TEST_CASE("every optimiser and loss learns") {
 TEST_CASE("the geometric loss spans a batch that is large enough to be taken in pieces") {
   const ImagePool pool({Tensor::full({1, 3, 364, 364}, 90, DType::uint8), synthetic_photo(364, 364, 1)},
                        Device::cpu());
-  const TrainSettings settings{.loss = "geometric", .scale = 2, .batch = 4, .patch = 364, .sampler = "paper"};
+  const TrainSettings settings{.loss = "geometric", .scale = 2, .batch = 8, .patch = 364, .sampler = "paper"};
   const auto model = [] {
     auto made = make_model(MsraffnConfig{2, 1, 1, 4}, Random(0));
     made->start_as_identity();
