@@ -71,7 +71,7 @@ class CpuFilter : public Filter {
   void add_weight_gradient(const Tensors& inputs, const Tensor& grad_output) override {
     const bool is_small = inputs.size() == 1 && 4 * grad_output.count() < unit_.count();
     if (!is_small || (!waiting_.empty() && inputs[0].shape() != waiting_[0].input.shape())) flush();
-    if (!is_small && !(inputs.size() == 1 && can_share())) return add_now(inputs, grad_output);
+    if (!is_small && (inputs.size() > 1 || !can_share())) return add_now(inputs, grad_output);
     waiting_.push_back({inputs[0], grad_output});
     if (is_small && std::ssize(waiting_) * grad_output.count() > 2 * unit_.count()) flush();
   }
