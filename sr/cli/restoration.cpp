@@ -65,7 +65,7 @@ Restoration choose_restoration(const RestorationOptions& options, const sr::Imag
   if (may_be_told && !(is_kernel_given && noise)) {
     const sr::Findings findings = sr::examine(image, result.white, scale);
     is_clean_and_sharp = !is_asked && !model && findings.is_clean_and_sharp();
-    if (is_clean_and_sharp) note("clean and sharp");
+    if (is_clean_and_sharp) note(findings.may_be_aliased() ? "clean, perhaps aliased" : "clean and sharp");
     if (!is_clean_and_sharp && !is_kernel_given) {
       const std::optional<sr::Gaussian> blur = kernel ? findings.likely_blur() : findings.evident_blur();
       if (blur) result.kernel = sr::gaussian_kernel(*blur, scale);
@@ -74,8 +74,8 @@ Restoration choose_restoration(const RestorationOptions& options, const sr::Imag
     if (!is_clean_and_sharp && !noise) {
       result.noise = is_asked ? findings.noise_to_remove() : findings.cautious_noise();
       note(findings.describe_noise(result.noise));
-      if (!is_asked && !model) result.strength = findings.strength();
     }
+    if (!is_asked && !model) result.strength = findings.strength();
   }
 
   const std::string name = model ? *model : default_model(is_clean_and_sharp, scale);

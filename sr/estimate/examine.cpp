@@ -60,7 +60,14 @@ bool Findings::is_clean_and_sharp() const {
   return compression->quality() >= 92 && compression->detail > 0.65;
 }
 
+bool Findings::may_be_aliased() const {
+  const std::optional<Gaussian> gaussian = likely_blur();
+  return scale > 1 && gaussian && gaussian->along < 1.1 * like_bicubic * static_cast<double>(scale);
+}
+
 double Findings::strength() const {
+  // MSRAFFN would sharpen an aliased image too much, and can then do worse than bicubic.
+  if (is_clean_and_sharp()) return may_be_aliased() ? 0.7 : 1;
   // JPEG keeps least of a smooth picture, and there a model has least to gain.
   if (compression && compression->error > noise) return scale == 1 ? 0.6 : 0.5 + 0.5 * compression->detail;
   if (scale > 1 || evident_blur()) return 1;

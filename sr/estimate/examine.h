@@ -33,7 +33,11 @@ struct Findings {
   // Whether it is close enough to a bicubic resize for MSRAFFN or, at scale 1, best left as it is.
   bool is_clean_and_sharp() const;
 
-  // How far to go from bicubic's output to USRNet's. Where either might be the better, a mixture beats both.
+  // Whether it could be sharper than a bicubic resize leaves it, though that is not evident.
+  bool may_be_aliased() const;
+
+  // How far to go from bicubic's output to the model's. Where either might be the better, a mixture beats
+  // both.
   double strength() const;
 };
 

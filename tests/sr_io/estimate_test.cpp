@@ -102,6 +102,22 @@ TEST_CASE("a Gaussian blur is found, with its direction") {
   CHECK(std::abs(long_one.degrees - 30) < 10);
 }
 
+TEST_CASE("an aliased photo is spared MSRAFFN's whole sharpening, and a resized one gets it") {
+  // The photo's own softness would hide aliasing, and at scale 2 it still does.
+  const Tensor sharp = crop_to_multiple(bicubic_downscale(cat(), 2), 12);
+  for (Index scale = 3; scale <= 4; ++scale) {
+    CAPTURE(scale);
+    const std::string narrow = fmt::format("gaussian:{}", 0.27 * static_cast<double>(scale));
+    const Findings aliased = look_at({spoil(sharp, scale, narrow.c_str(), 0)}, scale);
+    CHECK((!aliased.is_clean_and_sharp() || aliased.strength() < 1));
+    CHECK(look_at({spoil(cat(), scale, "bicubic", 0)}, scale).strength() == 1);
+  }
+  const Findings doubtful{.scale = 4, .blur = Blur{{1.3, 1.3, 0}, 0.4}};
+  CHECK(doubtful.is_clean_and_sharp());
+  CHECK(doubtful.strength() == 0.7);
+  CHECK(Findings{.scale = 4, .blur = Blur{{1.7, 1.7, 0}, 0.4}}.strength() == 1);  // Soft.
+}
+
 TEST_CASE("JPEG's quality shows in the pixels, even after turning or cropping") {
   const Tensor clean = spoil(cat(), 2, "bicubic", 0);
   CHECK_FALSE(look_at({clean}).compression);
