@@ -8,14 +8,18 @@ namespace srgrad {
 namespace {
 
 constexpr size_t granule = 256;
-constexpr size_t small_allowance = size_t{32} << 20;
+constexpr size_t megabyte = size_t{1} << 20;
 
 std::atomic<size_t> limit = SIZE_MAX;
 
 size_t room_under_limit(size_t used) { return limit - std::min<size_t>(used, limit); }
 
-// Both a reused buffer and the cache as a whole may be a quarter larger than needed.
+// A reused buffer may be a quarter larger than needed.
 size_t with_slack(size_t bytes) { return bytes + bytes / 4; }
+
+// The most to hold, idle buffers included. Without gradients a U-Net needs one level's sizes after another,
+// which come to about twice its peak. With less room, each would be given up just before its next use.
+size_t capacity_for(size_t peak) { return peak + std::clamp(256 * megabyte, peak / 4, peak) + 32 * megabyte; }
 
 }  // namespace
 
@@ -31,7 +35,7 @@ std::shared_ptr<void> BufferCache::allocate(size_t bytes) {
     shrink_idle_to(room_under_limit(used_bytes_ + size));
   } else {
     const size_t needed = used_bytes_ + size;
-    const size_t room = with_slack(std::max(peak_, needed)) + small_allowance - needed;
+    const size_t room = capacity_for(std::max(peak_, needed)) - needed;
     shrink_idle_to(std::min(room, room_under_limit(needed)));
     buffer = source_.allocate(size);
     if (buffer == nullptr) {

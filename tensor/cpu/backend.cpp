@@ -17,13 +17,12 @@ void* allocate_from_system(size_t bytes) {
   static const size_t page = sysconf(_SC_PAGESIZE);
   static const size_t installed = sysconf(_SC_PHYS_PAGES) * page;
   if (bytes > installed) return nullptr;
-  auto* memory = static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes));
+  // Huge pages make the first touch cheaper, and every later one lighter on the TLB. Only aligned ones exist.
+  constexpr size_t huge_page = size_t{2} << 20;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, bytes >= huge_page ? huge_page : cache_line, bytes) != 0) return nullptr;
 #ifdef MADV_HUGEPAGE
-  // Huge pages make the first touch cheaper, and every later one lighter on the TLB.
-  if (memory != nullptr && bytes >= size_t{2} << 20) {
-    const size_t into_page = reinterpret_cast<size_t>(memory) % page;
-    madvise(memory - into_page, bytes + into_page, MADV_HUGEPAGE);
-  }
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
   return memory;
 }

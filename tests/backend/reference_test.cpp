@@ -180,7 +180,16 @@ TEST_CASE("the buffer cache does not hoard buffers of ever new sizes") {
   ScarceMemory memory{100};
   BufferCache cache(memory.source());
   for (size_t megabytes = 40; megabytes < 60; ++megabytes) cache.allocate(megabytes << 20);
-  CHECK(memory.live <= 2);  // The cache may hold 5/4 of the peak, and 32 MB more.
+  CHECK(memory.live <= 2);  // The cache may hold twice the peak, and 32 MB more.
+}
+
+TEST_CASE("the buffer cache keeps sizes that take turns") {
+  int requests = 0;
+  BufferCache cache({[&](size_t bytes) { return ++requests, std::malloc(bytes); }, std::free});
+  for (int stage = 0; stage < 3; ++stage) {
+    for (const size_t megabytes : {128, 64, 32, 16}) cache.allocate(megabytes << 20);
+  }
+  CHECK(requests == 4);
 }
 
 }  // namespace
