@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "tensor/map.h"
+#include "tensor/ops.h"
+
 namespace srgrad::nn {
 namespace {
 
@@ -44,6 +47,8 @@ Tensors matrix_batches(const FlatParameters& flat, const Tensor& buffer) {
   }
   return batches;
 }
+
+Tensor matrix_norms(const Tensor& matrices) { return map<functor::Sqrt>(dot(matrices, matrices, {1, 2})); }
 
 Tensor scaled_identity(Index size, double value, const Tensor& like) {
   const Tensor entries = Tensor::zeros({size * size}, like.dtype(), like.device());

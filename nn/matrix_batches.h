@@ -14,6 +14,9 @@ Parameters sorted_by_shape(Parameters parameters);
 // Views of a buffer that is laid out like flat.values(), each B x outputs x inputs x taps.
 Tensors matrix_batches(const FlatParameters& flat, const Tensor& buffer);
 
+// The Frobenius norm of each matrix of B x M x N, as B x 1 x 1.
+Tensor matrix_norms(const Tensor& matrices);
+
 Tensor scaled_identity(Index size, double value, const Tensor& like);
 
 }  // namespace srgrad::nn

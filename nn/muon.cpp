@@ -14,7 +14,7 @@ Tensor orthogonalize(const Tensor& matrices) {
     return orthogonalize(matrices.transpose()).transpose();  // A smaller G.
 
   // The Frobenius norm bounds the singular values, so they start at 1 or below.
-  Tensor x = matrices / (map<functor::Sqrt>(dot(matrices, matrices, {1, 2})) + 1e-12);
+  Tensor x = matrices / (matrix_norms(matrices) + 1e-12);
   const Tensor a = scaled_identity(x.size(1), 3.4445, x);
   const Tensor b = scaled_identity(x.size(1), -4.7750, x);
   constexpr double c = 2.0315;

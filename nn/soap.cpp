@@ -13,8 +13,6 @@ constexpr double variance_share = 0.02;  // The newest gradient's, in the runnin
 constexpr double turning_share = 0.1;
 constexpr double tiny = 1e-30;
 
-Tensor norms(const Tensor& batch) { return map<functor::Sqrt>(dot(batch, batch, {1, 2})); }
-
 }  // namespace
 
 Soap::Soap(Parameters parameters, const SoapOptions& options)
@@ -44,7 +42,7 @@ void Soap::Frame::follow(const Tensor& rotated, const Tensor& proceed) const {
   const Tensor both = variances + variances.transpose() + tiny;
   const Tensor angles = matmul(rotated, rotated.transpose()) / both *
                         ((variances - variances.transpose()) / both) * turning_share;
-  const Tensor turned = basis + matmul(angles / map<functor::Maximum>(norms(angles), 1.0), basis);
+  const Tensor turned = basis + matmul(angles / map<functor::Maximum>(matrix_norms(angles), 1.0), basis);
   // A Newton-Schulz step makes the rows orthonormal again.
   const Tensor mended = 1.5 * turned - 0.5 * matmul(matmul(turned, turned.transpose()), turned);
   map_into<functor::Lerp>(basis, basis, mended, proceed);
@@ -76,7 +74,7 @@ void Soap::make_direction(const Tensor& gradient, const Tensor& proceed) {
     }
     const Shape& shape = batches[i].shape();
     const double length = 0.9 * std::sqrt(std::min(shape[1], shape[2] * shape[3]));  // As of Muon's steps.
-    x = x * (length / (norms(x) + tiny));
+    x = x * (length / (matrix_norms(x) + tiny));
     map_into<functor::MultiplyAdd>(batches[i], weights[i], weight_decay_, x.reshape(shape));
   }
 }

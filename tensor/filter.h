@@ -65,6 +65,8 @@ class Filter {
   virtual Gradients take_gradients() { return std::exchange(sums, {}); }
 
  protected:
+  static void accumulate(Tensor& total, const Tensor& share);  // An undefined total is zero.
+
   Gradients sums;
 };
 

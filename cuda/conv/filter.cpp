@@ -9,8 +9,6 @@
 namespace srgrad::cuda {
 namespace {
 
-void accumulate(Tensor& total, const Tensor& share) { total = total.defined() ? total + share : share; }
-
 bool have_equal_groups(const Tensors& images) {
   return std::ranges::all_of(images, [&](const Tensor& x) {
     return has_channel_groups(x) && x.size(1) == images[0].size(1) && x.dtype() == images[0].dtype();

@@ -68,12 +68,15 @@ sr::Score mean_score(const sr::Model& model, const sr::Dataset& dataset, const s
 Table measure(const TableOptions& options, Device device) {
   const auto contenders = load_contenders(options.contest, options.scales);
   std::vector<std::vector<sr::Dataset>> datasets;
+  std::vector<sr::Evaluation> evaluations;
   std::set<std::string> notes;
   double total = 0;
   for (size_t i = 0; i < contenders.size(); ++i) {
     std::vector<sr::Dataset>& of_scale = datasets.emplace_back();
+    const sr::Evaluation& evaluation =
+        evaluations.emplace_back(options.contest.evaluation(options.scales[i]));
     for (const std::string& folder : options.folders) {
-      of_scale.push_back(checked_dataset(folder, options.contest.evaluation(options.scales[i]), notes));
+      of_scale.push_back(checked_dataset(folder, evaluation, notes));
     }
     total += static_cast<double>(contenders[i].size());
   }
@@ -87,7 +90,7 @@ Table measure(const TableOptions& options, Device device) {
   Progress progress;
   const auto start = Clock::now();
   for (size_t i = 0; i < contenders.size(); ++i) {
-    const sr::Evaluation evaluation = options.contest.evaluation(options.scales[i]);
+    const sr::Evaluation& evaluation = evaluations[i];
     for (const auto& [entrant, loaded] : contenders[i]) {
       sr::Model& model = *loaded.model;
       model.to(device);

@@ -48,6 +48,9 @@ class Model : public nn::Module {
   // learns much faster.
   virtual void start_as_identity() {}
 
+  // The weights from which a model of another configuration best starts. Some may not fit it.
+  virtual nn::State state_for(const ModelConfig& /*other*/) const { return state(); }
+
   // Trades time for memory in training: up to this many of the stages or blocks keep only their inputs, and
   // the backward pass computes them again. The model must outlive that pass.
   void set_recomputed_parts(Index count) { recomputed_parts_ = count; }

@@ -79,9 +79,11 @@ void Msraffn::start_as_identity() {
 }
 
 // The new blocks come first, and their merges pass on the shallow features alone.
-nn::State Msraffn::deepened_to(Index blocks) const {
-  SRGRAD_REQUIRE(config_.shared && blocks >= config_.blocks,
-                 "msraffn: expected to add to {} shared blocks, got {}", config_.blocks, blocks);
+nn::State Msraffn::state_for(const ModelConfig& other) const {
+  const auto* deeper = std::get_if<MsraffnConfig>(&other);
+  if (deeper == nullptr || !config_.shared || !deeper->shared || deeper->blocks <= config_.blocks)
+    return state();
+  const Index blocks = deeper->blocks;
   const Index width = config_.width;
   const Tensor shallow_alone = Tensor::zeros({width, 2 * width, 1, 1});
   nn::init::pass_through(shallow_alone.slice(1, width, 2 * width), width);

@@ -31,9 +31,9 @@ class Msraffn : public Model {
   std::optional<Index> fixed_scale() const override { return config_.scale; }
   void start_as_identity() override;
 
-  // Weights that compute the same with more blocks, which must be shared ones. Depth costs time, so a network
-  // learns sooner with few blocks, and can be given the rest near the end of its training.
-  nn::State deepened_to(Index blocks) const;
+  // For more shared blocks, these compute the same as this network. Depth costs time, so a network learns
+  // sooner with few blocks, and can be given the rest near the end of its training.
+  nn::State state_for(const ModelConfig& other) const override;
 
  private:
   MsraffnConfig config_;

@@ -1,6 +1,5 @@
 // Getting a run ready for its first step, whether it is new or resumed.
 #include "sr/train/run.h"
-#include "sr/models/msraffn.h"
 
 #include <fmt/format.h>
 
@@ -31,22 +30,13 @@ Checkpoint from_leader(Checkpoint checkpoint, nn::Group& group) {
   return group.leads() ? checkpoint : decode_checkpoint(bytes);
 }
 
-nn::State weights_to_offer(const Model& source, const Model& model) {
-  const auto* msraffn = dynamic_cast<const Msraffn*>(&source);
-  if (msraffn == nullptr || dynamic_cast<const Msraffn*>(&model) == nullptr) return source.state();
-  const auto from = std::get<MsraffnConfig>(source.config());
-  const auto to = std::get<MsraffnConfig>(model.config());
-  return from.shared && to.shared && from.blocks < to.blocks ? msraffn->deepened_to(to.blocks)
-                                                             : source.state();
-}
-
 // Copies into `model` the file's tensors whose names and shapes fit.
 void start_from(const std::string& file, const Model& model, RunRecord& record, const Note& note) {
   const LoadedModel source = read_model(file);
   nn::State fresh = model.state();
   const size_t wanted = fresh.size();
   std::vector<std::string> unused;
-  for (const auto& [name, tensor] : weights_to_offer(*source.model, model)) {
+  for (const auto& [name, tensor] : source.model->state_for(model.config())) {
     const auto target = fresh.find(name);
     if (target == fresh.end() || target->second.shape() != tensor.shape()) {
       unused.push_back(name);

@@ -21,8 +21,6 @@ Tensor dense(const Tensor& image) {
   return copy;
 }
 
-void add(Tensor& total, const Tensor& term) { total = total.defined() ? total + term : term; }
-
 Tensors with_adjacent_channels(Tensors images) {
   for (Tensor& image : images) {
     if (image.dtype() != DType::float32 || (image.stride(1) != 1 && image.size(1) > 1)) image = dense(image);
@@ -80,8 +78,8 @@ class CpuFilter : public Filter {
     if (!activated.defined() && !has_bias) return grad;
     grad = dense(grad);
     const EpilogueGradients share = epilogue_gradients(grad, dense(activated), slope);
-    if (has_bias) add(sums.bias, share.bias);
-    if (slope.defined()) add(sums.slope, share.slope);
+    if (has_bias) accumulate(sums.bias, share.bias);
+    if (slope.defined()) accumulate(sums.slope, share.slope);
     return share.image;
   }
 
@@ -95,7 +93,7 @@ class CpuFilter : public Filter {
       const Tensor restored = partials[0].restored();
       const Tensor unit =
           direction == forwards ? from_pieces(restored, unit_.shape()) : transposed_unit_weight(restored);
-      add(sums.weight, weight_from_unit(unit, shape_, geometry_.stride).to(dtype_));
+      accumulate(sums.weight, weight_from_unit(unit, shape_, geometry_.stride).to(dtype_));
     }
     return Filter::take_gradients();
   }
