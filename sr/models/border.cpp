@@ -67,17 +67,22 @@ Tensor solve_margin(const Tensor& residual, const Tensor& unknown, const Tensor&
   return change;
 }
 
+bool has_factor_above(Index limit, Index size) {
+  for (Index factor = 2; factor <= limit; ++factor) {
+    while (size > 1 && size % factor == 0) size /= factor;
+  }
+  return size > 1;
+}
+
 }  // namespace
 
 Index fast_fft_size(Index least, Index multiple) {
-  for (Index size = round_up(least, multiple);; size += multiple) {
-    Index rest = size;
-    for (const Index prime : {2, 3, 5, 7}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1) return size;
-  }
+  Index size = round_up(least, multiple);
+  while (has_factor_above(7, size)) size += multiple;
+  return size;
 }
+
+bool is_slow_fft_size(Index size) { return size >= 64 && has_factor_above(31, size); }
 
 // The sum of each phase's squared spectrum. Where a phase's origin lies makes no difference to that.
 Tensor gram_spectrum(const Tensor& kernel, Index scale, Index height, Index width) {

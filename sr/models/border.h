@@ -12,6 +12,9 @@ namespace srgrad::sr {
 // The least multiple of `multiple`, from `least` up, that has only small prime factors.
 Index fast_fft_size(Index least, Index multiple);
 
+// Whether a large prime factor makes its transform take some ten times as long, and that is worth avoiding.
+bool is_slow_fft_size(Index size);
+
 // The spectrum of A A' on a height x width grid, as Degradation::gram gives it, in an s * s-th of the memory.
 Tensor gram_spectrum(const Tensor& kernel, Index scale, Index height, Index width);
 

@@ -61,18 +61,22 @@ FeatureMap TiledDataStep::operator()(const FeatureMap& x, const Variable& alpha)
   return z;
 }
 
-// A tile that spans an axis needs no halo on it. Other tiles share one size of window if they can.
+// A tile that spans an axis needs no halo on it, unless that cheaply makes a slow length a fast one. Other
+// tiles share one size of window if they can.
 Rect TiledDataStep::window_for(const Rect& tile) {
+  const auto wraps = [&](Index length, int axis) {
+    return length == low_.size(axis) && (!is_slow_fft_size(length) || length < 8 * reach_);
+  };
   const auto side = [&](Index length, int axis, Index last) {
-    if (length == low_.size(axis)) return length;
+    if (wraps(length, axis)) return length;
     const Index least = length + 2 * reach_;
     return degradation_ && last >= least ? last : fast_fft_size(least, 4);
   };
   const Rect size{0, 0, side(tile.height, 2, window_.height), side(tile.width, 3, window_.width)};
   if (!degradation_ || size != window_) degradation_.emplace(kernel_, scale_, size.height, size.width);
   window_ = size;
-  return {tile.height == low_.size(2) ? 0 : tile.top - reach_,
-          tile.width == low_.size(3) ? 0 : tile.left - reach_, size.height, size.width};
+  return {wraps(tile.height, 2) ? 0 : tile.top - reach_, wraps(tile.width, 3) ? 0 : tile.left - reach_,
+          size.height, size.width};
 }
 
 FeatureMap TiledDataStep::degrade(const FeatureMap& x) {

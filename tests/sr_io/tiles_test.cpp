@@ -87,6 +87,18 @@ TEST_CASE_FIXTURE(Float32, "tiles: so does USRNet, with either border and any at
   }
 }
 
+TEST_CASE_FIXTURE(Float32, "a side with a large prime factor gives the same with gradients and without") {
+  const auto model = lively(usrnet(Attention::none));
+  const Tensor kernel = lopsided_kernel(7, 4).to(device_under_test());
+  const Tensor noise = Tensor::full({}, 0.02, DType::float32, device_under_test());
+  for (const Tensor& low : {cat(67, 12), cat(5, 74)}) {
+    const Observation observation{low.to(device_under_test()), 2, kernel, noise};
+    const Tensor recorded = model->forward(observation).value();
+    const NoGrad no_grad;
+    CHECK(relative_error(model->forward(observation).value(), recorded) < 1e-4);
+  }
+}
+
 TEST_CASE("tiles: each attention layer adds the same work") {
   const auto convolutions = [](Index blocks) {
     const Profile profile;
