@@ -15,7 +15,7 @@ constexpr Index least_tile = 4 * megabyte;
 constexpr Index cached_tile = 16 * megabyte;  // About what a last-level cache holds.
 constexpr Index largest_tile = 256 * megabyte;
 constexpr Index gpu_tile = 1024 * megabyte;
-constexpr Index largest_untiled = 200 * megabyte;  // Past this, tiles are faster on a CPU.
+constexpr Index largest_untiled = 100 * megabyte;  // Past this, fresh memory costs a CPU more than tiles do.
 
 // A buffer that is used again may be a quarter larger than was asked for.
 Index with_slack(Index bytes) { return bytes + bytes / 4; }
