@@ -40,9 +40,8 @@ FeatureMap solve_hqs(const FeatureMap& low, const Observation& observation, cons
         alternate(padded, scale, schedule, TiledDataStep(padded, kernel, scale, border), prior);
     return crop(x, Rect{margins.top, margins.left, low.size(2), low.size(3)}.zoomed(scale));
   }
-  // DataStep transforms all s * s phases at the image's own size, and TiledDataStep only one plane.
-  const bool is_slow_size = is_slow_fft_size(low.size(2)) || is_slow_fft_size(low.size(3));
-  if (low.tiler() != nullptr || (is_slow_size && scale > 1 && !GradMode::enabled()))
+  const bool is_faster_tiled = TiledDataStep::avoids_slow_transforms(low.shape(), kernel, scale);
+  if (low.tiler() != nullptr || (is_faster_tiled && !GradMode::enabled()))
     return alternate(low, scale, schedule, TiledDataStep(low, kernel, scale, {}), prior);
 
   const DataStep step(low.whole().value(), kernel, scale);

@@ -14,6 +14,13 @@ namespace {
 constexpr double floats_of_a_transform = 16;
 constexpr double work_of_a_transform = 1500;
 
+Index reach_of(const Tensor& kernel, Index scale) {
+  return ceil_divide(std::max(kernel.size(-2), kernel.size(-1)) / 2, scale);
+}
+
+// Whether a halo is a cheap way from a slow length of transform to a fast one.
+bool is_worth_a_halo(Index length, Index reach) { return is_slow_fft_size(length) && length >= 8 * reach; }
+
 // A part of the periodic image x, which may lie across its edges.
 Tensor read_periodic(const FeatureMap& x, const Rect& rect) {
   Tensor result;
@@ -38,7 +45,7 @@ TiledDataStep::TiledDataStep(FeatureMap low, Tensor kernel, Index scale, std::op
     : low_(std::move(low)),
       kernel_(std::move(kernel)),
       scale_(scale),
-      reach_(ceil_divide(std::max(kernel_.size(-2), kernel_.size(-1)) / 2, scale)),
+      reach_(reach_of(kernel_, scale)),
       border_(std::move(border)) {
   const std::shared_ptr<Tiler> tiler = low_.tiler();
   if (tiler == nullptr || !tiler->is_rehearsal())
@@ -48,6 +55,12 @@ TiledDataStep::TiledDataStep(FeatureMap low, Tensor kernel, Index scale, std::op
   const Index strips = border_ ? low_.size(0) * border_->strip_pixels() * Index{sizeof(float)} : 0;
   tiler->need_resident(plane / 2 + 5 * strips);                 // The spectra of A A', and the margins.
   tiler->need_transient(plane + std::max(plane, 10 * strips));  // r, and its spectrum or the border's solver.
+}
+
+// DataStep transforms all s * s phases at the image's own size, and this only one plane.
+bool TiledDataStep::avoids_slow_transforms(const Shape& low, const Tensor& kernel, Index scale) {
+  const Index reach = reach_of(kernel, scale);
+  return scale > 1 && (is_worth_a_halo(low[2], reach) || is_worth_a_halo(low[3], reach));
 }
 
 FeatureMap TiledDataStep::operator()(const FeatureMap& x, const Variable& alpha) {
@@ -61,11 +74,10 @@ FeatureMap TiledDataStep::operator()(const FeatureMap& x, const Variable& alpha)
   return z;
 }
 
-// A tile that spans an axis needs no halo on it, unless that cheaply makes a slow length a fast one. Other
-// tiles share one size of window if they can.
+// A tile that spans an axis needs no halo on it. Other tiles share one size of window if they can.
 Rect TiledDataStep::window_for(const Rect& tile) {
   const auto wraps = [&](Index length, int axis) {
-    return length == low_.size(axis) && (!is_slow_fft_size(length) || length < 8 * reach_);
+    return length == low_.size(axis) && !is_worth_a_halo(length, reach_);
   };
   const auto side = [&](Index length, int axis, Index last) {
     if (wraps(length, axis)) return length;

@@ -17,6 +17,9 @@ class TiledDataStep {
   TiledDataStep(FeatureMap low, Tensor kernel, Index scale, std::optional<UnknownBorder> border);
   FeatureMap operator()(const FeatureMap& x, const Variable& alpha);
 
+  // Whether it is faster than DataStep even on an image that is in one piece.
+  static bool avoids_slow_transforms(const Shape& low, const Tensor& kernel, Index scale);
+
  private:
   FeatureMap degrade(const FeatureMap& x);
   FeatureMap solve(const FeatureMap& residual, Index channel, const Tensor& alpha);
