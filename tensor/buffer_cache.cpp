@@ -14,9 +14,6 @@ std::atomic<size_t> limit = SIZE_MAX;
 
 size_t room_under_limit(size_t used) { return limit - std::min<size_t>(used, limit); }
 
-// A reused buffer may be a quarter larger than needed.
-size_t with_slack(size_t bytes) { return bytes + bytes / 4; }
-
 // The most to hold, idle buffers included. Without gradients a U-Net needs one level's sizes after another,
 // which come to about twice its peak. With less room, each would be given up just before its next use.
 size_t capacity_for(size_t peak) { return peak + std::clamp(256 * megabyte, peak / 4, peak) + 32 * megabyte; }

@@ -28,6 +28,10 @@ class BufferCache {
   // No cache keeps idle buffers that would take it past this many bytes in all. At first there is no limit.
   static void set_limit(size_t bytes);
 
+  // A buffer that is used again may be a quarter larger than was asked for.
+  static constexpr auto with_slack(auto bytes) { return bytes + bytes / 4; }
+  static constexpr auto without_slack(auto bytes) { return bytes / 5 * 4; }
+
   size_t peak_bytes() const { return peak_; }  // The most that was in use at once.
 
  private:

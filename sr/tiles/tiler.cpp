@@ -6,6 +6,7 @@
 #include "autograd/convolution.h"
 #include "nn/observer.h"
 #include "sr/tiles/scratch.h"
+#include "tensor/buffer_cache.h"
 
 namespace srgrad::sr {
 namespace {
@@ -16,10 +17,6 @@ constexpr Index cached_tile = 16 * megabyte;  // About what a last-level cache h
 constexpr Index largest_tile = 256 * megabyte;
 constexpr Index gpu_tile = 1024 * megabyte;
 constexpr Index largest_untiled = 100 * megabyte;  // Past this, fresh memory costs a CPU more than tiles do.
-
-// A buffer that is used again may be a quarter larger than was asked for.
-Index with_slack(Index bytes) { return bytes + bytes / 4; }
-Index without_slack(Index bytes) { return bytes / 5 * 4; }
 
 Index bytes_of(double floats) { return static_cast<Index>(std::ceil(floats)) * Index{sizeof(float)}; }
 
@@ -59,7 +56,7 @@ bool has_room(Device device, Index bytes) {
 }  // namespace
 
 Index Needs::least_memory() const {
-  return with_slack(round_up(resident + std::max({tile, transient, least_tile}), 4));
+  return BufferCache::with_slack(round_up(resident + std::max({tile, transient, least_tile}), 4));
 }
 
 Needs Tiler::rehearse(const Work& work) {
@@ -78,14 +75,15 @@ void Tiler::run(const Work& work, const TileOptions& options, Device device) {
                  "tiles: expected at least {} bytes of memory, got {}", needs.least_memory(), options.memory);
   const Index untiled = needs.resident + 2 * needs.untiled;
   const bool is_best_whole = device.is_host() ? needs.untiled <= largest_untiled : has_room(device, untiled);
-  const bool whole = options.tile_memory == 0 && with_slack(untiled) <= options.memory && is_best_whole;
+  const bool whole =
+      options.tile_memory == 0 && BufferCache::with_slack(untiled) <= options.memory && is_best_whole;
   work(whole ? nullptr : std::make_shared<Tiler>(needs, options, device));
 }
 
 // Tiles come first, as small ones waste work on their halos. Kept maps get what is left.
 Tiler::Tiler(const Needs& needs, const TileOptions& options, Device device)
     : rehearsal_(false), device_(device), options_(options), total_work_(needs.work) {
-  const Index room = without_slack(options.memory) - needs.resident;
+  const Index room = BufferCache::without_slack(options.memory) - needs.resident;
   const Index wanted = std::max(std::min(room, 2 * cached_tile), std::min(room / 4, largest_tile));
   tile_limit_ = device.is_host() ? std::max(wanted, needs.tile) : std::min(room, gpu_tile);
   kept_limit_ = room - std::max(tile_limit_, needs.transient);
