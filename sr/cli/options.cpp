@@ -1,5 +1,7 @@
 #include "sr/cli/options.h"
 
+#include <ranges>
+
 #include "sr/degrade/kernel_spec.h"
 #include "sr/image/image.h"
 #include "sr/models/config.h"
@@ -20,14 +22,20 @@ void add_degradation(const Command& command, DegradationOptions& degradation, co
                          "The noise's standard deviation, in 8-bit steps (default 0)");
 }
 
+std::vector<std::string> split_at_commas(const std::string& text) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, ',')) parts.emplace_back(part.begin(), part.end());
+  if (parts.empty()) parts.emplace_back();
+  return parts;
+}
+
 void add_crop(const Command& command, std::optional<sr::Rect>& crop, const std::string& help) {
   command.value("--crop", "LEFT,TOP,WIDTH[,HEIGHT]", help, [&crop](const std::string& text) {
     std::vector<Index> numbers;
-    for (size_t begin = 0, end = 0; end < text.size(); begin = end + 1) {
-      end = std::min(text.find(',', begin), text.size());
+    for (const std::string& part : split_at_commas(text)) {
       Index number = -1;
-      const bool is_whole =
-          std::from_chars(text.data() + begin, text.data() + end, number).ptr == text.data() + end;
+      const char* end = part.data() + part.size();
+      const bool is_whole = std::from_chars(part.data(), end, number).ptr == end;
       numbers.push_back(is_whole && number <= sr::max_image_pixels ? number : -1);
     }
     SRGRAD_REQUIRE((numbers.size() == 3 || numbers.size() == 4) && std::ranges::min(numbers) >= 0 &&

@@ -35,17 +35,18 @@ Option add_seed(const Command& command, Target& seed) {
 
 void add_crop(const Command& command, std::optional<sr::Rect>& crop, const std::string& help);
 
+// Empty parts are kept, so that a stray comma is noticed.
+std::vector<std::string> split_at_commas(const std::string& text);
+
 // Numbers with commas between them.
 template <class Number>
 void add_list(const Command& command, const std::string& name, std::vector<Number>& list,
               sr::Setting::Range range, const std::string& help) {
-  command.value(
-      name, std::is_integral_v<Number> ? "N,..." : "X,...", help, [&list, range](const std::string& text) {
-        for (size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
-          end = text.find(',', begin);
-          sr::Setting{.target = &list.emplace_back(), .accepts = range}.set(text.substr(begin, end - begin));
-        }
-      });
+  command.value(name, std::is_integral_v<Number> ? "N,..." : "X,...", help,
+                [&list, range](const std::string& text) {
+                  for (const std::string& part : split_at_commas(text))
+                    sr::Setting{.target = &list.emplace_back(), .accepts = range}.set(part);
+                });
 }
 
 }  // namespace srgrad::cli
