@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(srgrad VERSION 0.1.0 LANGUAGES CXX)
 
 set(SRGRAD_ARCH native CACHE STRING "Instruction set of the whole build, as -march takes it")

@@ -15,9 +15,8 @@ if(SRGRAD_CUDA)
       CACHE STRING "nvcc's -gencode arguments")
   set(CMAKE_CUDA_ARCHITECTURES OFF)
   enable_language(CUDA)
-  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD 20) # nvcc's newest, so the headers that kernels include keep to it too.
   set(CMAKE_CUDA_EXTENSIONS OFF)
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake learnt this flag only in 3.25.2.
   find_package(CUDAToolkit 12.3 REQUIRED)
 
   list(TRANSFORM SRGRAD_CUDA_TARGETS PREPEND "-gencode=" OUTPUT_VARIABLE cuda_options)

@@ -1,6 +1,6 @@
 # cpack runs this on the staged tree. A .deb names the libraries that srgrad needs, and a tarball carries them.
 # Those of the CUDA and MPI modules are left out of both, because srgrad runs without them.
-cmake_policy(VERSION 3.22)
+cmake_policy(VERSION 4.4)
 
 if(CPACK_SRGRAD_ARCH STREQUAL "native")
   message(FATAL_ERROR "This build suits only this machine's processor. For a package, configure one with "
@@ -33,7 +33,11 @@ function(copy_notices)
   foreach(file ${ARGN})
     file(REAL_PATH ${file} file)
     string(REGEX REPLACE "^/usr/" "/" file ${file}) # dpkg may know it with or without /usr.
-    execute_process(COMMAND dpkg-query --search *${file} OUTPUT_VARIABLE owner COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND dpkg-query --search *${file} OUTPUT_VARIABLE owner ERROR_QUIET)
+    if(NOT owner) # As is the OpenMP library of a GCC that is newer than the system's.
+      message(WARNING "No package owns ${file}. Before passing the tarball on, add that library's notice.")
+      continue()
+    endif()
     string(REGEX MATCH "^([^:]+)(:[^: ]+)?" owner "${owner}")
     file(COPY_FILE /usr/share/doc/${CMAKE_MATCH_1}/copyright ${notices}/${CMAKE_MATCH_1})
     execute_process(COMMAND dpkg-query --show [[--showformat=${source:Package} ${source:Version}\n]] ${owner}

@@ -30,6 +30,10 @@ Variable geometric_loss(const Variable& output, const Variable& target, double f
   return exp(mean(log(mean(abs(error("geometric_loss", output, target)), {1, 2, 3}) + floor)));
 }
 
+Variable psnr_loss(const Variable& output, const Variable& target, double floor) {
+  return exp(0.5 * mean(log(mean(square(error("psnr_loss", output, target)), {1, 2, 3}) + floor * floor)));
+}
+
 Variable high_pass(const Variable& images) {
   return images - average_pool(pad(images, {2, 2, 2, 2}, PadMode::replicate), 5, 1);
 }

@@ -15,6 +15,10 @@ Variable charbonnier_loss(const Variable& output, const Variable& target, double
 // image then counts no more than an easy one.
 Variable geometric_loss(const Variable& output, const Variable& target, double floor = 3e-3);
 
+// The same for their root mean square errors, with floor^2 added under the root. With no floor,
+// -20 log10 of it is the mean of their PSNRs.
+Variable psnr_loss(const Variable& output, const Variable& target, double floor = 6e-3);
+
 // What a 5 x 5 mean removes from N x C x H x W images.
 Variable high_pass(const Variable& images);
 

@@ -11,9 +11,6 @@ target_link_libraries(srgrad_tensor PUBLIC fmt::fmt
                               nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(srgrad_tensor PRIVATE EIGEN_DONT_PARALLELIZE)
 
-# GCC 12 raises this falsely, inside its own AVX-512 and std::variant headers.
-target_compile_options(srgrad_tensor PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-
 # Nothing reads the floating-point exception flags, and saying so lets loops with a choice in them vectorise.
 set(kernel_options -fno-trapping-math -fno-semantic-interposition)
 # Clang would warn that a functor which calls the C library stays scalar.

@@ -52,7 +52,7 @@ Shape dense_strides(const Shape& shape, const Axes& order) {
 
 Axes row_major_order(int rank) {
   Axes order(rank);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   return order;
 }
 

@@ -2,7 +2,7 @@
 #
 #   cmake -P tests/equations.cmake
 
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 set(docs ${CMAKE_CURRENT_LIST_DIR}/../docs)
 set(link "\\[`([^`]+)`\\]\\(([^)]+)\\)")
 

@@ -179,7 +179,7 @@ void spoil(const Tensor& blurred, Index scale, Random& random, Batch& batch) {
   const bool is_missed = coarseness > 0 || random.below(10) == 0;
   const double told =
       noise * (is_missed ? random.uniform() : random.uniform(0.9, 1.1)) + random.uniform(0, 0.002);
-  std::ranges::copy(BlurNet::describe(scale, told, coarseness), std::back_inserter(batch.known));
+  batch.known.append_range(BlurNet::describe(scale, told, coarseness));
 }
 
 Batch make_batch(const std::vector<Pyramid>& photos, Random random) {
@@ -191,7 +191,7 @@ Batch make_batch(const std::vector<Pyramid>& photos, Random random) {
       if (random.below(4) == 0) kernel = widen(kernel, random.uniform(0.3, 0.8));
       const Tensor sharp = cut_patches(photos[random.below(std::ssize(photos))], scale, random);
       spoil(blur_and_decimate(sharp, kernel, scale), scale, random, batch);
-      std::ranges::copy(BlurNet::encode(answer.value_or(Gaussian{})), std::back_inserter(batch.answers));
+      batch.answers.append_range(BlurNet::encode(answer.value_or(Gaussian{})));
       batch.answers.push_back(answer ? 0 : 1);
     }
   }

@@ -32,8 +32,7 @@ std::vector<std::string> split_list(const std::string& text) {
     for (size_t end = begin + part.size(); end < text.size();) {
       end = text.find(',', end + 1);
       const std::string longer = text.substr(begin, end - begin);
-      if (is_present(longer) ||
-          (part.find('=') != std::string::npos && is_present(longer.substr(part.find('=') + 1))))
+      if (is_present(longer) || (part.contains('=') && is_present(longer.substr(part.find('=') + 1))))
         part = longer;
     }
     SRGRAD_REQUIRE(!part.empty(), "expected values with one comma between them, got '{}'", text);
@@ -68,7 +67,7 @@ std::vector<std::vector<Contender>> load_contenders(const ContestOptions& option
   for (const Entrant& entrant : options.entrants) {
     std::optional<Index> only;
     if (!sr::is_preset(entrant.model)) only = sr::read_model(entrant.model).model->fixed_scale();
-    SRGRAD_REQUIRE(!only || std::ranges::count(scales, *only) > 0, "{}: these weights are for x{}, not x{}",
+    SRGRAD_REQUIRE(!only || std::ranges::contains(scales, *only), "{}: these weights are for x{}, not x{}",
                    entrant.model, only.value_or(0), fmt::join(scales, " or x"));
     for (size_t i = 0; i < scales.size(); ++i) {
       if (only.value_or(scales[i]) != scales[i]) continue;

@@ -198,7 +198,7 @@ void run_eval(const EvalOptions& options, Device device) {
   const std::map<Index, Stage> stages = stages_of(options, cases, device);
   Json records = Json::array();
   const auto start = Clock::now();
-  for (Progress progress; Case & current : cases) {
+  for (Progress progress; Case& current : cases) {
     const Stage& stage = stages.at(current.evaluation.scale);
     const std::vector<Path>& names = stage.dataset.names;
     for (size_t i = 0; i < names.size(); ++i) {

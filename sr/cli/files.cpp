@@ -33,7 +33,7 @@ bool is_taken(const Path& output) {
 // The same for every name, link and descriptor of one file.
 using Identity = std::pair<dev_t, ino_t>;
 std::optional<Identity> identity_of(const Path& path, int standard_stream) {
-  struct stat status {};
+  struct stat status{};
   const int failed = is_standard_stream(path) ? fstat(standard_stream, &status) : stat(path.c_str(), &status);
   if (failed != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return Identity{status.st_dev, status.st_ino};
@@ -242,9 +242,8 @@ void for_each_image(const FileOptions& files, const std::vector<Path>& other_inp
     if (isatty(STDIN_FILENO) != 0) throw UsageError("standard input is a terminal: pipe an image into it");
   }
 
-  const Path only_output = into_folder ? output_in_folder(files, files.input) : Path(files.output);
-  const std::vector<Task> tasks =
-      is_batch ? tasks_for_folder(files) : std::vector<Task>{{files.input, only_output}};
+  const Task only_task{files.input, into_folder ? output_in_folder(files, files.input) : Path(files.output)};
+  const std::vector<Task> tasks = is_batch ? tasks_for_folder(files) : std::vector<Task>(1, only_task);
   require_inputs_survive(tasks, other_inputs);
   std::optional<OutputFolder> folder;
   if (into_folder) folder.emplace(files.output);

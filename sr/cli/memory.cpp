@@ -36,7 +36,7 @@ Index room_in_container(Index room) {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const bool is_version_2 = line.starts_with("0::");
-    if (!is_version_2 && line.find(":memory:") == std::string::npos) continue;
+    if (!is_version_2 && !line.contains(":memory:")) continue;
     const fs::path root = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
     for (fs::path group = fs::path(line.substr(line.find('/'))).relative_path();;
          group = group.parent_path()) {

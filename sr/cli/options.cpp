@@ -23,10 +23,8 @@ void add_degradation(const Command& command, DegradationOptions& degradation, co
 }
 
 std::vector<std::string> split_at_commas(const std::string& text) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, ',')) parts.emplace_back(part.begin(), part.end());
-  if (parts.empty()) parts.emplace_back();
-  return parts;
+  if (text.empty()) return {""};
+  return std::views::split(text, ',') | std::ranges::to<std::vector<std::string>>();
 }
 
 void add_crop(const Command& command, std::optional<sr::Rect>& crop, const std::string& help) {

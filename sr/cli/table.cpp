@@ -106,8 +106,7 @@ Table measure(const TableOptions& options, Device device) {
 }
 
 std::string on_one_line(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
   return text;
 }
 
@@ -131,7 +130,7 @@ std::string as_latex(const std::string& text) {
       escaped += fmt::format("\\text{}{{}}", names.at(i));
       continue;
     }
-    if (std::string_view("&%$#_{}").find(c) != std::string_view::npos) escaped += '\\';
+    if (std::string_view("&%$#_{}").contains(c)) escaped += '\\';
     escaped += c;
   }
   return escaped;
@@ -167,7 +166,7 @@ void print_csv(const Table& table) {
 }
 
 // As in the papers, the best of a scale is bold and the second best underlined.
-std::string ranked(const Table& table, const Row& row, size_t set, double sr::Score::*measure,
+std::string ranked(const Table& table, const Row& row, size_t set, double sr::Score::* measure,
                    const std::string& text) {
   const double own = row.scores[set].*measure;
   const auto better = std::ranges::count_if(table.rows, [&](const Row& other) {

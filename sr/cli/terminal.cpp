@@ -37,8 +37,7 @@ bool is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void say(std::string_view message) {
   std::string line(message);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' '; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
   std::fprintf(stderr, "%s%s\n", is_terminal() ? erase_line : "", line.c_str());
 }
 

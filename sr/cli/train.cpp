@@ -116,8 +116,7 @@ void add_settings(const Command& command, sr::SettingValues& flags) {
   static sr::RunOptions scratch;
   const sr::Settings hardware = sr::hardware_settings_of(scratch);
   for (const sr::Setting& setting : sr::settings_of(scratch)) {
-    if (std::ranges::count(hardware, setting.key, &sr::Setting::key) > 0)
-      continue;  // Every command has them.
+    if (std::ranges::contains(hardware, setting.key, &sr::Setting::key)) continue;  // Every command has them.
     const bool has_default = setting.has_value() && setting.key != "model";
     const std::string help = setting.help + (has_default ? fmt::format(" (default {})", setting.text()) : "");
     command.value(setting.flag(), setting.kind(), help, [setting, &flags](const std::string& text) {

@@ -53,8 +53,8 @@ Tensor choose(const Tensors& matrices, std::optional<Index> number) {
 
 // Every image format has a zero byte near its start. So has UTF-16, but after its mark.
 bool is_image(std::string_view bytes) {
-  return bytes.substr(0, 32).find('\0') != std::string_view::npos && !is_npy(bytes) &&
-         !bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF");
+  return bytes.substr(0, 32).contains('\0') && !is_npy(bytes) && !bytes.starts_with("\xFF\xFE") &&
+         !bytes.starts_with("\xFE\xFF");
 }
 
 Tensor brightness(const Image& image) {
@@ -80,8 +80,8 @@ KernelFile::KernelFile(std::string_view spec) : path(spec) {
 Tensors KernelFile::read_all() const {
   const std::string bytes = read_file(path);
   // The oldest .mat files have no signature.
-  const bool is_matlab = bytes.starts_with("MATLAB") ? bytes.find('\0') != std::string::npos
-                                                     : path.extension() == ".mat" && is_image(bytes);
+  const bool is_matlab =
+      bytes.starts_with("MATLAB") ? bytes.contains('\0') : path.extension() == ".mat" && is_image(bytes);
   if (!is_matlab && is_image(bytes)) return {brightness(read_image(path))};
   return naming_file(path, [&] {
     if (!is_matlab) return decode_matrices(bytes);

@@ -178,8 +178,7 @@ double parse_number(std::string_view text) {
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
     if (error == std::errc() && end == part.data() + part.size()) return value;
     std::string shown(text.substr(0, 24));
-    std::ranges::replace_if(
-        shown, [](char c) { return c < ' ' || c > '~'; }, '?');
+    std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
     fail("expected a number, got '{}'", shown);
   };
   const size_t slash = text.find('/');
@@ -221,7 +220,7 @@ Tensor parse_number_table(std::string_view text) {
                    (row.indent > rows[0].indent ? row : rows[0]).line);
     SRGRAD_REQUIRE(row.numbers.size() == columns, "line {}: expected {} numbers as in line {}, got {}",
                    row.line, columns, rows[0].line, row.numbers.size());
-    values.insert(values.end(), row.numbers.begin(), row.numbers.end());
+    values.append_range(row.numbers);
   }
   if (rows[0].indent > 0) dropped = "the first column is empty";
   if (std::ranges::all_of(rows, &Row::ends_empty)) dropped = "the last column is empty";

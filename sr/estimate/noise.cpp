@@ -34,7 +34,7 @@ Bands bands_of(const float* corner, Index stride, float gain) {
           (diagonals[7] + diagonals[8] + diagonals[9] + diagonals[10]) / 10};
 }
 
-double typical(std::span<const Bands> blocks, float Bands::*band) {
+double typical(std::span<const Bands> blocks, float Bands::* band) {
   std::vector<float> energies;
   for (const Bands& block : blocks) energies.push_back(block.*band);
   const auto median = energies.begin() + std::ssize(energies) / 2;

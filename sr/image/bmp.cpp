@@ -270,8 +270,8 @@ class BmpEncoder final : public Encoder {
 bool recognizes(std::string_view start) {
   if (!start.starts_with("BM") || start.size() < 18) return false;
   const Index size = number_at(start, 14, 4, ByteOrder::little);
-  return std::ranges::count(
-             std::array<Index, 6>{os2_header_size, plain_header_size, 52, 56, 108, v5_header_size}, size) > 0;
+  return std::ranges::contains(
+      std::array<Index, 6>{os2_header_size, plain_header_size, 52, 56, 108, v5_header_size}, size);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ auto codecs() { return std::array{&png_codec(), &jpeg_codec(), &bmp_codec(), &ti
 bool has_extension(const Path& path, const std::vector<std::string_view>& extensions) {
   std::string extension = path.extension();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::ranges::find(extensions, extension) != extensions.end();
+  return std::ranges::contains(extensions, extension);
 }
 
 }  // namespace

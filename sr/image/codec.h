@@ -52,7 +52,7 @@ struct Codec {
   // What an Encoder allocates, in bytes. Null where that is only a few rows.
   Index (*working_memory)(const ImageInfo& info, std::optional<int> quality);
 
-  bool holds(Index channels) const { return std::ranges::count(channel_counts, channels) > 0; }
+  bool holds(Index channels) const { return std::ranges::contains(channel_counts, channels); }
 };
 
 template <class Base, class Derived, class Argument>

@@ -301,8 +301,7 @@ void Exif::describe(Index height, Index width, std::array<double, 2> scales) {
 
 std::string Exif::bytes() {
   std::vector<ExifEntry*> entries;
-  for (const ExifContent* content : data_->ifd)
-    std::ranges::copy(entries_of(content), back_inserter(entries));
+  for (const ExifContent* content : data_->ifd) entries.append_range(entries_of(content));
   std::ranges::sort(entries, {}, &ExifEntry::size);
   for (; !entries.empty(); entries.pop_back()) {
     unsigned char* saved = nullptr;

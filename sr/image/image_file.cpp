@@ -137,9 +137,8 @@ Raster ImageReader::decode() const {
 
 ImageWriter::ImageWriter(const Path& path, const ImageInfo& info, const WriteOptions& options)
     : info_(ready_to_write(path, info, options)), file_(path) {
-  encoding(file_, [&] {
-    encoder_ = codec_for_output(path, options).create({file_, info_, options.quality});
-  });
+  encoding(file_,
+           [&] { encoder_ = codec_for_output(path, options).create({file_, info_, options.quality}); });
 }
 
 ImageWriter::~ImageWriter() = default;

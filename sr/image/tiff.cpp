@@ -23,7 +23,7 @@ toff_t seek(thandle_t handle, toff_t offset, int origin) {
   return fseeko(stream_of(handle), static_cast<off_t>(offset), origin) == 0 ? ftello(stream_of(handle)) : -1;
 }
 toff_t size_of_file(thandle_t handle) {
-  struct stat status {};
+  struct stat status{};
   return fstat(fileno(stream_of(handle)), &status) == 0 ? status.st_size : 0;
 }
 int leave_open(thandle_t /*handle*/) { return 0; }
@@ -33,8 +33,7 @@ int append_message(TIFF* /*tiff*/, void* messages, const char* /*module*/, const
   std::array<char, 256> message{};
   std::vsnprintf(message.data(), message.size(), format, values);
   auto& text = *static_cast<std::string*>(messages);
-  if (text.find(message.data()) == std::string::npos && text.size() < 1 << 16)
-    text.append(message.data()).push_back('\n');
+  if (!text.contains(message.data()) && text.size() < 1 << 16) text.append(message.data()).push_back('\n');
   return 1;  // Nothing is printed.
 }
 
@@ -111,7 +110,7 @@ class TiffEncoder final : public Encoder {
 
 bool recognizes(std::string_view start) {
   using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, start.substr(0, 4)) > 0;
+  return std::ranges::contains(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, start.substr(0, 4));
 }
 
 }  // namespace

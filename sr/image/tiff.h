@@ -18,7 +18,7 @@ class Tiff {
   // Raises libtiff's first error since forget_errors(), if it has had one or `success` is false.
   void require(bool success) const;
   void forget_errors() { error_.clear(); }
-  bool has_warned_of(std::string_view words) const { return warnings_.find(words) != std::string::npos; }
+  bool has_warned_of(std::string_view words) const { return warnings_.contains(words); }
 
   // The field's value, else its default, else `otherwise`.
   template <class T>

@@ -49,7 +49,7 @@ Tensor draw_features(const Tensor& features) {
   const Tensor centred = features.to(DType::float32) - mean(features, {2, 3});
   const std::vector<double> variances = mean(centred * centred, {2, 3}).to_vector<double>();
   std::vector<Index> order(variances.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, std::greater(), [&](Index channel) { return variances[channel]; });
   const auto picture = [&](size_t rank) {
     const Index channel = order[rank % order.size()];

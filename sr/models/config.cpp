@@ -74,7 +74,7 @@ std::vector<std::string> preset_names() {
   return names;
 }
 
-bool is_preset(std::string_view name) { return std::ranges::count(preset_names(), name) > 0; }
+bool is_preset(std::string_view name) { return std::ranges::contains(preset_names(), name); }
 
 ModelConfig preset(std::string_view name, Index scale) {
   SRGRAD_REQUIRE(is_preset(name), "there is no preset '{}'; there are {}", name,

@@ -38,9 +38,8 @@ struct PartialTable {
 };
 
 AxisMap edge_padding(Index size, Index before, Index after) {
-  return {before + size + after, [=](Index i) {
-            return Taps{{std::clamp<Index>(i - before, 0, size - 1), 1}};
-          }};
+  return {before + size + after,
+          [=](Index i) { return Taps{{std::clamp<Index>(i - before, 0, size - 1), 1}}; }};
 }
 
 AxisMap bicubic_axis(Index from, Index to) {

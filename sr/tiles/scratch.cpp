@@ -21,7 +21,7 @@ constexpr std::string_view advice = "set TMPDIR to a folder on a disk with room,
 
 bool is_in_memory([[maybe_unused]] const fs::path& folder) {
 #ifdef __linux__
-  struct statfs system {};
+  struct statfs system{};
   return statfs(folder.c_str(), &system) == 0 &&
          (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 #else

@@ -50,7 +50,7 @@ RunRecord parse_record(const std::string& text) {
   }
   const Settings settings = settings_of(record.options);
   for (const auto& item : values.items()) {
-    SRGRAD_REQUIRE(std::ranges::count(settings, item.key(), &Setting::key) > 0,
+    SRGRAD_REQUIRE(std::ranges::contains(settings, item.key(), &Setting::key),
                    "its setting '{}' needs a newer srgrad", item.key());
     if (item.value().is_array()) {
       const auto bytes = item.value().get<std::vector<char>>();

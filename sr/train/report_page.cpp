@@ -15,7 +15,7 @@ dd { margin: 0; }
 )";
 
 // A column's finite values. A long run's are averaged in groups, so the page stays small.
-std::vector<ChartPoint> curve_of(const std::vector<LogRow>& rows, double LogRow::*column) {
+std::vector<ChartPoint> curve_of(const std::vector<LogRow>& rows, double LogRow::* column) {
   std::vector<ChartPoint> all;
   for (const LogRow& row : rows) {
     if (std::isfinite(row.*column)) all.push_back({row.step, row.*column});

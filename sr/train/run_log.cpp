@@ -9,7 +9,7 @@ namespace {
 
 struct Column {
   std::string_view name;
-  double LogRow::*value;
+  double LogRow::* value;
   int digits;
 };
 

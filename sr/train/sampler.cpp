@@ -119,8 +119,7 @@ void Sampler::plan_degradations(std::vector<Random>& samples, Index scale) {
   std::vector<Index> noise_keys;
   std::vector<float> traits;
   for (Random& random : samples) {
-    const std::vector<float>& taps = draw_kernel(random, scale);
-    kernels.insert(kernels.end(), taps.begin(), taps.end());
+    kernels.append_range(draw_kernel(random, scale));
     // Ours is squared, since most photos have little noise, and the noisy samples weigh most in the loss.
     const double share = random.below(9) == 0 ? 0 : random.uniform(0, 1);
     noise_levels.push_back(static_cast<float>((as_papers_ ? share : share * share) * max_noise));

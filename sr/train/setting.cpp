@@ -28,7 +28,7 @@ Number number_within(const std::string& text, const Setting::Range& range) {
 // The fewest letters to insert, delete or replace to make one word of the other.
 size_t edit_distance(const std::string& from, const std::string& to) {
   std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t i = 1; i < row.size(); ++i) {
@@ -66,9 +66,8 @@ void Setting::set(const std::string& text) const {
       *value = number_within<Value>(text, std::get<Range>(accepts));
     } else {
       const auto& words = std::get<std::string>(accepts);
-      const bool is_choice = words.find('|') != std::string::npos;
-      const bool is_listed = text.find('|') == std::string::npos &&
-                             ('|' + words + '|').find('|' + text + '|') != std::string::npos;
+      const bool is_choice = words.contains('|');
+      const bool is_listed = !text.contains('|') && ('|' + words + '|').contains('|' + text + '|');
       SRGRAD_REQUIRE(!text.empty(), "expected a value, got an empty one");
       SRGRAD_REQUIRE(!is_choice || is_listed, "expected {}, got '{}'", words, text);
       *value = text;

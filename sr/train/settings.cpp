@@ -23,9 +23,7 @@ bool is_kind(const std::string& model) {
 
 std::string needs(std::string_view what, bool is_met) { return is_met ? "" : std::string(what); }
 
-void append(Settings& settings, const Settings& more) {
-  settings.insert(settings.end(), more.begin(), more.end());
-}
+void append(Settings& settings, const Settings& more) { settings.append_range(more); }
 
 Settings model_settings(TrainSettings& s) {
   std::string presets;
@@ -91,7 +89,7 @@ Settings optimizer_settings(TrainSettings& s) {
 Settings loss_settings(TrainSettings& s) {
   const std::string adversarial = needs("adversarial above 0", s.adversarial > 0);
   return {
-      {"loss", &s.loss, "l1|l2|geometric|charbonnier|high-frequency", "The error in the pixels"},
+      {"loss", &s.loss, "l1|l2|geometric|psnr|charbonnier|high-frequency", "The error in the pixels"},
       {"detail_weight", &s.detail_weight, Range{0, 1000}, "The extra weight of a pixel with detail",
        needs("the loss high-frequency", s.loss == "high-frequency")},
       {"adversarial", &s.adversarial, Range{0, 100},
@@ -153,7 +151,7 @@ Settings hardware_settings_of(RunOptions& options) {
 
 bool may_change_on_resume(const std::string& key) {
   RunOptions options;
-  return std::ranges::count(changeable_settings(options), key, &Setting::key) > 0;
+  return std::ranges::contains(changeable_settings(options), key, &Setting::key);
 }
 
 TrainSettings resolve(TrainSettings settings) {

@@ -13,11 +13,15 @@ namespace {
 
 enum Tally : std::uint8_t { passes, pixel_loss, discriminator_loss, tally_size };
 
+bool is_mean_over_patches(const TrainSettings& settings) {
+  return settings.loss != "geometric" && settings.loss != "psnr" && settings.adversarial == 0;
+}
+
 // A CPU takes a large batch in equal pieces, which saves memory. Each piece keeps enough of the pixels that
-// the network works on to repay preparing the weights again. The geometric loss and a discriminator's
-// depend on the whole batch.
+// the network works on to repay preparing the weights again. Only a loss that is a plain mean can be
+// taken so.
 TrainSettings in_pieces(TrainSettings settings, const Model& model, Device device) {
-  if (!device.is_host() || settings.loss == "geometric" || settings.adversarial > 0) return settings;
+  if (!device.is_host() || !is_mean_over_patches(settings)) return settings;
   const Index side = settings.patch / model.fixed_scale().value_or(1);
   Index piece = ceil_divide(Index{32768} * thread_count(), side * side);
   while (piece < settings.batch && settings.batch % piece != 0) ++piece;
@@ -55,6 +59,7 @@ nn::Schedule make_schedule(const TrainSettings& settings) {
 Variable loss_between(const Variable& output, const Variable& truth, const TrainSettings& settings) {
   if (settings.loss == "l2") return nn::l2_loss(output, truth);
   if (settings.loss == "geometric") return nn::geometric_loss(output, truth);
+  if (settings.loss == "psnr") return nn::psnr_loss(output, truth);
   if (settings.loss == "charbonnier") return nn::charbonnier_loss(output, truth);
   if (settings.loss == "high-frequency")
     return nn::high_frequency_loss(output, truth, settings.detail_weight);

@@ -111,7 +111,7 @@ std::vector<Index> shipped_scales(const Path& folder, std::string_view name) {
 
 Path find_shipped(const Path& folder, std::string_view name, std::optional<Index> scale) {
   const std::vector<Index> scales = shipped_scales(folder, name);
-  if (!scales.empty() && (!scale || std::ranges::count(scales, *scale) > 0)) {
+  if (!scales.empty() && (!scale || std::ranges::contains(scales, *scale))) {
     return shipped_file(folder, name, scale.value_or(scales.back()));
   }
   std::string choices = "bicubic";
@@ -162,7 +162,7 @@ LoadedModel load_model(std::string_view name, std::optional<Index> scale, const 
 }
 
 bool is_shipped(std::string_view preset, Index scale) {
-  return std::ranges::count(shipped_scales(shipped_weights(), preset), scale) > 0;
+  return std::ranges::contains(shipped_scales(shipped_weights(), preset), scale);
 }
 
 std::string sha256_of(const Path& file) {

@@ -78,7 +78,7 @@ class Chunking {
   struct Loop {
     Index size;
     Index step;
-    Index Chunk::*extent;  // The side of a chunk that it spans, if any.
+    Index Chunk::* extent;  // The side of a chunk that it spans, if any.
     std::array<Index, max_walked> strides = {};
     Index trips = ceil_divide(size, step);
   };

@@ -125,7 +125,7 @@ class CpuFilter : public Filter {
 
   void flush() {
     const std::vector<Use> uses = std::exchange(waiting_, {});
-    const auto all = [&](Tensor Use::*member) {
+    const auto all = [&](Tensor Use::* member) {
       Tensors parts;
       for (const Use& use : uses) parts.push_back(use.*member);
       return parts.size() == 1 ? parts[0] : concatenate(parts, 0);

@@ -68,7 +68,7 @@ struct Target : Pixels {
   // Taking several pixels at once spreads the cost of the choices. `kept` is how many lanes are stored.
   template <Index Count>
   SRGRAD_INLINE void finish(Vector* sums, Index pixel, Index channel, Index kept = lanes) const {
-    const auto each = [&, first = pixel + channel, step = right ](auto apply) __attribute__((always_inline)) {
+    const auto each = [&, first = pixel + channel, step = right](auto apply) __attribute__((always_inline)) {
       SRGRAD_UNROLL
       for (Index i = 0; i < Count; ++i) apply(sums[i], first + i * step);
     };

@@ -180,7 +180,7 @@ template <Index Taps, Index Down = across, Index Height = Down + 1 - Taps, Index
 constexpr Scheme scheme{.taps = Taps,
                         .tile_height = Height,
                         .tile_width = Width,
-                        .points = Down* across,
+                        .points = Down * across,
                         .gather = gather<Interpolate<Down>, Interpolate<across>, Width>,
                         .scatter = scatter<Collect<Down, Height>, Width>,
                         .gather_gradient = gather<Evaluate<Down, Height>, Evaluate<across, Width>, Width>,

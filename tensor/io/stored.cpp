@@ -61,7 +61,7 @@ std::string_view ByteReader::take_line() {
   return line;
 }
 
-const StoredType& stored_type(std::string_view StoredType::*format, std::string_view name) {
+const StoredType& stored_type(std::string_view StoredType::* format, std::string_view name) {
   for (const StoredType& type : stored_types) {
     if (!name.empty() && type.*format == name) return type;
   }
@@ -111,8 +111,7 @@ void append_elements(std::string& bytes, const Tensor& tensor) {
 
 std::string printable(std::string_view text) {
   std::string shown(text.substr(0, 120));
-  std::ranges::replace_if(
-      shown, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
   return shown;
 }
 

@@ -47,7 +47,7 @@ struct StoredType {
 };
 
 // stored_type(&StoredType::npy, "f4")
-const StoredType& stored_type(std::string_view StoredType::*format, std::string_view name);
+const StoredType& stored_type(std::string_view StoredType::* format, std::string_view name);
 const StoredType& stored_type(DType dtype);
 
 // The number of elements, once the shape is known to be valid and within the limits.

@@ -155,7 +155,7 @@ class Comparison {
   std::pair<Epilogue, Epilogue> epilogues(const Tensors& targets, Index parts) {
     Epilogue tested;
     Epilogue exact;
-    const auto set = [&](Tensor Epilogue::*part, const Twin& x) {
+    const auto set = [&](Tensor Epilogue::* part, const Twin& x) {
       tested.*part = x.tested;
       exact.*part = x.exact;
     };

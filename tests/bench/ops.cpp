@@ -40,14 +40,8 @@ Function op_named(const std::string& name) {
       {"multiply", [](In x) { return x[0] * x[1]; }},
       {"sigmoid", [](In x) { return sigmoid(x[0]); }},
       {"softplus", [](In x) { return softplus(x[0]); }},
-      {"mean",
-       [](In x) {
-         return mean(x[0], {2, 3});
-       }},
-      {"max",
-       [](In x) {
-         return max(x[0], {2, 3});
-       }},
+      {"mean", [](In x) { return mean(x[0], {2, 3}); }},
+      {"max", [](In x) { return max(x[0], {2, 3}); }},
       {"concatenate", [](In x) { return concatenate(x, 1); }},
       {"bicubic", times_four(Interpolation::bicubic)},
       {"nearest", times_four(Interpolation::nearest)},

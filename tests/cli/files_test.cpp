@@ -86,8 +86,8 @@ TEST_CASE_FIXTURE(Album, "the location goes unless it is asked for, and the reso
     succeed(command + " photos/Trip* out.jpg --force");
     return ImageReader(path() / "out.jpg").info().metadata;
   };
-  CHECK(result(upscale).exif.find("Atlantis") == std::string::npos);
-  CHECK(result(upscale + "--keep-location").exif.find("Atlantis, by GPS") != std::string::npos);
+  CHECK_FALSE(result(upscale).exif.contains("Atlantis"));
+  CHECK(result(upscale + "--keep-location").exif.contains("Atlantis, by GPS"));
   CHECK(result(upscale).resolution.value_or(Resolution{}).x == 600);
   CHECK(result("degrade --scale 2").resolution.value_or(Resolution{}).x == 150);
 }

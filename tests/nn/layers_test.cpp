@@ -172,6 +172,14 @@ TEST_CASE("the geometric loss is the geometric mean of the images' errors") {
   CHECK(gradcheck([&] { return geometric_loss(output, target); }, {output}).passed);
 }
 
+TEST_CASE("the PSNR loss gives the mean of the images' PSNRs") {
+  const Variable output = Variable::leaf(Tensor::from(std::vector{0.1, -0.1, 0.002, 0.014}, {2, 1, 1, 2}));
+  const Variable target(Tensor::zeros(output.shape(), DType::float64));
+  CHECK(-20 * std::log10(psnr_loss(output, target, 0).value().item()) == doctest::Approx((20 + 40) / 2.0));
+  CHECK(psnr_loss(target, target, 0.5).value().item() == doctest::Approx(0.5));
+  CHECK(gradcheck([&] { return psnr_loss(output, target); }, {output}).passed);
+}
+
 TEST_CASE("the high-frequency loss counts an error more where the target has detail") {
   const Tensor target = Tensor::zeros({1, 3, 6, 20}, DType::float64);
   target.slice(3, 0, 10, 2).fill(1);  // Stripes on the left, and nothing on the right.

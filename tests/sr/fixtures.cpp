@@ -42,7 +42,7 @@ std::vector<float> flatten(const nn::State& state) {
   std::vector<float> all;
   for (const auto& [name, tensor] : state) {
     const std::vector<float> values = tensor.to_vector<float>();
-    all.insert(all.end(), values.begin(), values.end());
+    all.append_range(values);
   }
   return all;
 }

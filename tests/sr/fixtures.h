@@ -34,5 +34,5 @@ std::string error_of(const std::function<void()>& work);
 #define CHECK_ERROR(expression, part)                                                  \
   do {                                                                                 \
     const std::string message = ::srgrad::test::error_of([&] { (void)(expression); }); \
-    CHECK_MESSAGE(message.find(part) != std::string::npos, message);                   \
+    CHECK_MESSAGE(message.contains(part), message);                                    \
   } while (false)

@@ -58,7 +58,7 @@ struct Runs {
   }
 
   std::string weights(const std::string& run) const { return read_file(folder / run / "model.safetensors"); }
-  bool noted(const char* part) const { return notes.find(part) != std::string::npos; }
+  bool noted(const char* part) const { return notes.contains(part); }
 
   TempFolder folder;
   std::string notes;
@@ -71,7 +71,8 @@ TEST_CASE("every optimiser and loss learns") {
                                         {"adam", "l2"},
                                         {"muon", "high-frequency"},
                                         {"muon", "charbonnier"},
-                                        {"soap", "geometric"}}) {
+                                        {"soap", "geometric"},
+                                        {"soap", "psnr"}}) {
     Trainer trainer(make_model(shrunk_msraffn, Random(0)), two_photos(),
                     {.steps = 60, .optimizer = optimizer, .loss = loss, .scale = 2, .batch = 2, .patch = 12});
     std::vector<double> losses;
@@ -172,7 +173,7 @@ TEST_CASE_FIXTURE(Runs, "resuming drops the log's lost rows and notices other im
   add_photo("c.png", 20);
   go_on("run", {{"save_every", "2"}});
   CHECK(read_file(folder / "run/log.csv").starts_with(log));
-  CHECK(read_file(folder / "run/log.csv").find("0.5,0") == std::string::npos);
+  CHECK_FALSE(read_file(folder / "run/log.csv").contains("0.5,0"));
   CHECK(noted("not those that the run began with"));
 }
 
@@ -185,9 +186,9 @@ TEST_CASE_FIXTURE(Runs, "a run can start from another scale's weights, and recor
   CHECK(noted(": upsample.conv.weight\n"));
   const LoadedModel result = read_model((folder / "x2/model.safetensors").string());
   CHECK(result.model->fixed_scale() == 2);
-  CHECK(result.training.find(R"("earlier_training":{)") != std::string::npos);
-  CHECK(result.training.find(R"("data":"photos")") != std::string::npos);
-  CHECK(result.training.find('/') == std::string::npos);
+  CHECK(result.training.contains(R"("earlier_training":{)"));
+  CHECK(result.training.contains(R"("data":"photos")"));
+  CHECK_FALSE(result.training.contains('/'));
 
   RunOptions other = options("other", "usrnet-tiny");
   other.init = next.init;
@@ -312,10 +313,10 @@ TEST_CASE_FIXTURE(Runs, "the best weights survive worse ones and a resume, and n
   CHECK(noted("also trained on"));
 
   const std::string page = read_file(folder / "run/report.html");
-  CHECK(page.find("&#60;b&#62;&#34;&#38;&#39;.png") != std::string::npos);
-  CHECK(page.find("<b>") == std::string::npos);
-  CHECK(page.find(folder.path().string()) == std::string::npos);
-  CHECK(page.find("base64,iVBORw0KGgo") != std::string::npos);  // PNG's signature.
+  CHECK(page.contains("&#60;b&#62;&#34;&#38;&#39;.png"));
+  CHECK_FALSE(page.contains("<b>"));
+  CHECK_FALSE(page.contains(folder.path().string()));
+  CHECK(page.contains("base64,iVBORw0KGgo"));  // PNG's signature.
 
   add_photo(name, 28);
   go_on("run");
@@ -397,7 +398,7 @@ TEST_CASE("the manual has every setting") {
   const std::string manual = read_file(source_path("docs/training.md"));
   RunOptions options;
   for (const Setting& setting : settings_of(options)) {
-    CHECK_MESSAGE(manual.find('`' + setting.flag() + '`') != std::string::npos, setting.key);
+    CHECK_MESSAGE(manual.contains('`' + setting.flag() + '`'), setting.key);
   }
 }
 

@@ -64,7 +64,7 @@ TEST_CASE("a weights file that does not fit is refused, with the cause") {
     return error_of([&] { read_model(file); });
   };
   const auto names = [](const std::string& message, const char* part) {
-    CHECK_MESSAGE(message.find(part) != std::string::npos, message);
+    CHECK_MESSAGE(message.contains(part), message);
   };
   names(read_after([](TensorFile& f) { f.tensors.erase("p.m_tail.weight"); }), "p.m_tail.weight");
   names(read_after([](TensorFile& f) { f.tensors.erase("p.m_head.weight"); }), "p.m_head.weight");

@@ -1,5 +1,5 @@
 # cmake -B build -DSRGRAD_URL=file:///PATH/TO/srgrad && cmake --build build
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(enlarge CXX)
 
 include(FetchContent)
